@@ -16,11 +16,8 @@ use super::{
     pod::Pod,
     time::Moment,
     tuning::{OfferPolicy, Tuning},
-    units::{Amount, Bytes, Millicores, Resources},
+    units::{Bytes, Millicores, Resources},
 };
-
-/// A calibrated offer rises only by at least its margin over this, as its demand is never still.
-const MARGIN_PER_RISE: i64 = 10;
 
 /// What a policy holds back.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -228,14 +225,14 @@ impl Node {
             .min(breakdown.be_requests);
         let offer = match reason {
             Reason::Measured | Reason::HlsExceedsAllocatable => {
-                self.damped(room, &breakdown, tuning)
+                self.damped(breakdown.allocatable, &breakdown, tuning)
             }
             Reason::Resuming => {
                 let ceiling = self
                     .resumed
                     .map_or(Resources::ZERO, |resumed| resumed.ceiling);
-                let target = room.min(ceiling).min(self.published.or(ceiling));
-                self.damped(target, &breakdown, tuning)
+                let ceiling = ceiling.min(self.published.or(ceiling));
+                self.damped(ceiling, &breakdown, tuning)
             }
             Reason::Pressure => {
                 let staying = self.pods().iter().filter(|pod| !pod.leaving);
@@ -304,37 +301,6 @@ impl Node {
             .find(|(applies, _)| *applies)
             .map_or(Reason::Measured, |(_, reason)| reason)
     }
-
-    fn damped(&self, target: Resources, breakdown: &Breakdown, tuning: &Tuning) -> Resources {
-        // A value that someone else wrote is replaced, however close it is.
-        let ours = self.written.map_or(self.published, |written| Published {
-            cpu: self.published.cpu.filter(|cpu| *cpu == written.cpu),
-            memory: self
-                .published
-                .memory
-                .filter(|memory| *memory == written.memory),
-            uneven: false,
-        });
-        let learned = match breakdown.policy {
-            OfferPolicy::Percentile => Resources::ZERO,
-            OfferPolicy::Calibrated => breakdown.calibrated.margin,
-        };
-        let least = tuning.min_change;
-        Resources::new(
-            damp(target.cpu, ours.cpu, least.cpu, learned.cpu),
-            damp(target.memory, ours.memory, least.memory, learned.memory),
-        )
-    }
-}
-
-/// Keeps the published amount when the change is small, unless it is a drop to 0.
-fn damp<A: Amount>(target: A, published: Option<A>, min_change: A, learned_margin: A) -> A {
-    let min_rise = min_change.max(A::new(learned_margin.get() / MARGIN_PER_RISE));
-    let is_close =
-        |published: &A| *published - target < min_change && target - *published < min_rise;
-    published
-        .filter(|published| target != A::default() && is_close(published))
-        .unwrap_or(target)
 }
 
 /// Requests need no report to be believed.
