@@ -3,14 +3,14 @@
 use std::{net::SocketAddr, num::NonZeroU16, path::PathBuf, time::Duration};
 
 use reqwest::Url;
-use tracing::{info, warn};
+use tracing::info;
 
 use super::{
     connection::ConnectionFlags,
     diagnostics::DiagnosticsFlags,
-    klog::KlogFlags,
+    ignored::IgnoredByAgent,
     process::{self, LogFlags, termination},
-    values::{Listen, Switch, duration, period, switch},
+    values::{Listen, Switch, duration, period},
 };
 use crate::{
     agent::{self, Endpoint, Options, Settings},
@@ -70,82 +70,11 @@ pub struct Flags {
     #[command(flatten)]
     diagnostics: DiagnosticsFlags,
     #[command(flatten)]
-    unused: UnusedFlags,
-    #[command(flatten)]
     connection: ConnectionFlags,
     #[command(flatten)]
     log: LogFlags,
     #[command(flatten)]
-    klog: KlogFlags,
-}
-
-// The flags of openFuyao's agents that have nothing to do here.
-#[derive(clap::Args)]
-struct UnusedFlags {
-    #[arg(long, hide = true)]
-    kubelet_ip: Option<String>,
-    #[arg(long, hide = true)]
-    kubelet_secure_metrics_port: Option<String>,
-    #[arg(long, hide = true)]
-    kubelet_insecure_metrics_port: Option<String>,
-    #[arg(long, hide = true, value_parser = switch, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    insecure_kubelet_metrics_tls: Option<bool>,
-    #[arg(long, hide = true)]
-    reports_upload_period: Option<String>,
-    #[arg(long, hide = true)]
-    exporter_period: Option<String>,
-    #[arg(long, hide = true)]
-    cgroup_driver: Option<String>,
-    #[arg(long, hide = true, value_parser = switch, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
-    numa_affinity_enabled: Option<bool>,
-}
-
-impl UnusedFlags {
-    fn warn(&self) {
-        let no_kubelet = "usage is read from cgroups";
-        for (given, flag, why) in [
-            (self.kubelet_ip.is_some(), "kubelet-ip", no_kubelet),
-            (
-                self.kubelet_secure_metrics_port.is_some(),
-                "kubelet-secure-metrics-port",
-                no_kubelet,
-            ),
-            (
-                self.kubelet_insecure_metrics_port.is_some(),
-                "kubelet-insecure-metrics-port",
-                no_kubelet,
-            ),
-            (
-                self.insecure_kubelet_metrics_tls.is_some(),
-                "insecure-kubelet-metrics-tls",
-                no_kubelet,
-            ),
-            (
-                self.reports_upload_period.is_some(),
-                "reports-upload-period",
-                "each report is sent at once",
-            ),
-            (
-                self.exporter_period.is_some(),
-                "exporter-period",
-                "gauges are renewed with each report",
-            ),
-            (
-                self.cgroup_driver.is_some(),
-                "cgroup-driver",
-                "the driver is detected",
-            ),
-            (
-                self.numa_affinity_enabled.is_some(),
-                "numa-affinity-enabled",
-                "pinning is left to kubelet",
-            ),
-        ] {
-            if given {
-                warn!("--{flag} has no effect: {why}");
-            }
-        }
-    }
+    ignored: IgnoredByAgent,
 }
 
 /// It goes into a field selector.
@@ -172,8 +101,7 @@ impl Flags {
 
     async fn run_until_terminated(self) -> anyhow::Result<()> {
         self.log.start();
-        self.klog.warn();
-        self.unused.warn();
+        self.ignored.warn();
         let terminated = termination()?;
         let client = client::unlimited(self.connection.config().await?)?;
         let (metrics, readiness, tasks) = (
