@@ -1,7 +1,7 @@
 //! What admission knows of the cluster: profiles, namespace labels and default PriorityClasses.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
+    collections::{BTreeMap, BTreeSet},
     sync::Arc,
     time::Duration,
 };
@@ -19,6 +19,7 @@ use super::{
 use crate::{
     api::{colocation_profile::ColocationProfile, text::is_name},
     runtime::{
+        changes::Listing,
         cluster::Cluster,
         events::Events,
         feed::{Index, feed},
@@ -124,9 +125,9 @@ impl Index<ColocationProfile> for Profiles {
         self.0.write().profiles.remove(key);
     }
 
-    fn retain(&self, listed: &HashSet<Box<str>>) {
+    fn retain(&self, listed: &Listing) {
         let profiles = &mut self.0.write().profiles;
-        profiles.retain(|name, _| listed.contains(name.as_str()));
+        profiles.retain(|name, _| listed.contains(name));
     }
 }
 
@@ -142,9 +143,9 @@ impl Index<PartialObjectMeta<Namespace>> for Namespaces {
         self.0.write().namespaces.remove(key);
     }
 
-    fn retain(&self, listed: &HashSet<Box<str>>) {
+    fn retain(&self, listed: &Listing) {
         let namespaces = &mut self.0.write().namespaces;
-        namespaces.retain(|name, _| listed.contains(name.as_str()));
+        namespaces.retain(|name, _| listed.contains(name));
     }
 }
 
@@ -163,8 +164,8 @@ impl Index<PriorityClass> for Classes {
         self.0.write().default_classes.remove(key);
     }
 
-    fn retain(&self, listed: &HashSet<Box<str>>) {
+    fn retain(&self, listed: &Listing) {
         let classes = &mut self.0.write().default_classes;
-        classes.retain(|name| listed.contains(name.as_str()));
+        classes.retain(|name| listed.contains(name));
     }
 }

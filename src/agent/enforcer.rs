@@ -8,7 +8,6 @@ use std::{
 };
 
 use futures::{Stream, StreamExt};
-use kube::runtime::watcher::Event;
 use tracing::{debug, info};
 
 use super::{
@@ -21,11 +20,12 @@ use super::{
     pods::Pods,
     report,
     uplink::Uplink,
+    watch::Failures,
 };
 use crate::{
     api::{pod::SlimPod, report::EvictionRequest},
     model::{units::Share, usage::AgentHealth},
-    runtime::{probes::Readiness, tasks::every},
+    runtime::{changes::Change, probes::Readiness, tasks::every},
 };
 
 const TICK: Duration = Duration::from_secs(1);
@@ -37,6 +37,7 @@ const TOLERATED_FAILURES: u32 = 10;
 pub struct Enforcer {
     options: Options,
     uplink: Uplink,
+    watch_failures: Failures,
     metrics: AgentMetrics,
     health: Health,
     creations: Creations,
@@ -53,6 +54,7 @@ impl Enforcer {
     pub fn new(
         options: Options,
         uplink: Uplink,
+        watch_failures: Failures,
         metrics: AgentMetrics,
         readiness: Readiness,
     ) -> Self {
@@ -60,6 +62,7 @@ impl Enforcer {
             next_report: Instant::now() + options.report_period,
             options,
             uplink,
+            watch_failures,
             metrics,
             health: Health::starting(readiness, "waiting for the first list of pods"),
             creations: Creations::start(),
@@ -72,13 +75,13 @@ impl Enforcer {
         }
     }
 
-    pub async fn run(mut self, pod_events: impl Stream<Item = Event<SlimPod>>) {
-        let (mut pod_events, mut ticks) = (pin!(pod_events), every(TICK));
+    pub async fn run(mut self, pod_changes: impl Stream<Item = Change<SlimPod>>) {
+        let (mut pod_changes, mut ticks) = (pin!(pod_changes), every(TICK));
         loop {
             tokio::select! {
-                Some(event) = pod_events.next() => {
+                Some(change) = pod_changes.next() => {
                     let was_synced = self.pods.synced;
-                    self.pods.receive(event);
+                    self.pods.receive(change);
                     if self.pods.synced && !was_synced {
                         ticks.reset_immediately();
                     }
@@ -100,8 +103,9 @@ impl Enforcer {
         let (now, settings) = (Instant::now(), self.settings());
         let is_first = self.node.is_none() && self.ticks == 0;
         if self.pods.synced {
-            let fault = self.protect(now, &settings).err();
-            self.health.set(fault);
+            let protected = self.protect(now, &settings);
+            self.health
+                .set(protected.and(self.watch_failures.check()).err());
         }
         let (cpu, memory) = (
             self.evictor.cpu_pressure(now),

@@ -12,23 +12,21 @@ mod pods;
 mod report;
 mod spec;
 mod uplink;
+mod watch;
 
 use std::{path::PathBuf, time::Duration};
 
 use compact_str::CompactString;
-use kube::{Api, Client, runtime::watcher};
+use kube::Client;
 use tokio::runtime::Handle;
 pub use uplink::Endpoint;
 
 use self::{enforcer::Enforcer, metrics::AgentMetrics, uplink::Uplink};
 use crate::{
-    api::{agent_settings::AgentSettings, pod::OCCUPYING},
+    api::agent_settings::AgentSettings,
     model::units::Share,
-    runtime::{metrics::Metrics, probes::Readiness, tasks::Tasks, watch::watch},
+    runtime::{metrics::Metrics, probes::Readiness, tasks::Tasks},
 };
-
-/// Keeps a list's JSON from setting the agent's peak memory.
-const PAGE_SIZE: u32 = 50;
 
 pub struct Options {
     pub node: CompactString,
@@ -78,14 +76,8 @@ pub fn start(
         metrics.clone(),
         tasks,
     );
-    let ours = format!("{OCCUPYING},spec.nodeName={}", options.node);
-    let pods = watch(
-        Api::all(client),
-        watcher::Config::default()
-            .fields(&ours)
-            .page_size(PAGE_SIZE),
-    );
-    let enforcer = Enforcer::new(options, uplink, metrics, readiness.clone());
+    let (pods, watch_failures) = watch::pods_on(&options.node, client);
+    let enforcer = Enforcer::new(options, uplink, watch_failures, metrics, readiness.clone());
     let group = tasks.clone();
     // On a thread of its own: lowering a memory limit blocks while the kernel reclaims.
     let thread = tokio::task::spawn_blocking(move || {

@@ -1,35 +1,27 @@
 //! This node's pods, kept in step with a watch.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
-use kube::runtime::watcher::Event;
-
-use super::{decide::Borrower, pod::Pod, spec::PodSpec};
-use crate::api::pod::SlimPod;
+use super::{decide::Borrower, pod::Pod, spec::PodSpec, watch::uid_of};
+use crate::{api::pod::SlimPod, runtime::changes::Change};
 
 #[derive(Default)]
 pub struct Pods {
     by_uid: BTreeMap<String, Pod>,
-    listed: HashSet<String>,
     /// Whether a whole list has come in. A budget divided among some pods would be too generous.
     pub synced: bool,
 }
 
 impl Pods {
-    pub fn receive(&mut self, event: Event<SlimPod>) {
-        match event {
-            Event::Init => self.listed.clear(),
-            Event::InitApply(pod) => {
-                self.listed.extend(pod.metadata.uid.clone());
-                self.apply(&pod);
-            }
-            Event::InitDone => {
-                let listed = std::mem::take(&mut self.listed);
+    pub fn receive(&mut self, change: Change<SlimPod>) {
+        match change {
+            Change::ListBegan => {}
+            Change::Listed(pod) | Change::Applied(pod) => self.apply(&pod),
+            Change::Deleted(pod) => drop(self.by_uid.remove(&uid_of(&pod))),
+            Change::ListEnded(listed) => {
                 self.by_uid.retain(|uid, _| listed.contains(uid));
                 self.synced = true;
             }
-            Event::Apply(pod) => self.apply(&pod),
-            Event::Delete(pod) => drop(self.by_uid.remove(&pod.metadata.uid.unwrap_or_default())),
         }
     }
 

@@ -10,6 +10,7 @@ pub mod member;
 pub mod node;
 pub mod node_headroom;
 pub mod npu;
+pub mod packed_crd;
 pub mod pod;
 #[cfg(test)]
 mod pod_tests;

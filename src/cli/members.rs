@@ -12,7 +12,6 @@ use crate::{
     runtime::{
         cluster::Cluster,
         crds::{self, Ownership},
-        upstream,
     },
 };
 
@@ -44,6 +43,7 @@ impl MembersFlags {
                 .unwrap_or_else(|| vec![run.namespace.clone()])
                 .into_iter()
                 .collect(),
+            rivals: run.rivals(),
             election: run.election(None),
             launch: Box::new(move |member| launch(member, run.clone()).boxed()),
         };
@@ -52,8 +52,6 @@ impl MembersFlags {
 }
 
 async fn launch(member: Cluster, run: Arc<run::Flags>) -> anyhow::Result<()> {
-    upstream::ensure_stopped(&member.client, &run.rivals()).await?;
-    upstream::yield_to(&member, run.rivals());
     if run.runs(Controller::Colocation) {
         run.colocation
             .start_member(&member, run.cache_sync_period)

@@ -8,7 +8,7 @@ mod diagnostics;
 mod explain;
 mod go_style;
 mod grafana;
-mod klog;
+mod ignored;
 mod members;
 mod npu;
 mod process;
@@ -25,7 +25,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use crate::runtime::describe;
+use crate::runtime::{describe, heap};
 
 /// Offers unused CPU and memory to best-effort pods, and runs the Ascend NPU stack.
 #[derive(Parser)]
@@ -56,7 +56,10 @@ pub fn main() -> ExitCode {
     ));
     crate::runtime::crypto_provider();
     let outcome = match command {
-        Command::Run(flags) => process::block_on(flags.run()),
+        Command::Run(flags) => {
+            heap::share();
+            process::block_on(flags.run())
+        }
         Command::Agent(flags) => flags.run(),
         Command::Explain(flags) => process::block_on(flags.run()),
         Command::Replay(flags) => flags.run(),

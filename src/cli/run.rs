@@ -11,7 +11,7 @@ use super::{
     controllers::Controller,
     diagnostics::DiagnosticsFlags,
     grafana,
-    klog::KlogFlags,
+    ignored::IgnoredByRun,
     members, npu,
     process::{LogFlags, termination},
     serving::{Serving, ServingFlags},
@@ -21,8 +21,9 @@ use super::{
 use crate::{
     api::keys::{DEFAULT_NAMESPACE, DRY_RUN_LEASE, MANAGER},
     runtime::{
-        client::{self, Rate},
+        client::Rate,
         cluster::{Cluster, ClusterOptions, Election},
+        heap,
         metrics::Metrics,
         tasks::Tasks,
         upstream,
@@ -96,13 +97,13 @@ pub struct Flags {
     #[command(flatten)]
     log: LogFlags,
     #[command(flatten)]
-    klog: KlogFlags,
+    ignored: IgnoredByRun,
 }
 
 impl Flags {
     pub async fn run(self: Box<Self>) -> anyhow::Result<()> {
         self.log.start();
-        self.klog.warn();
+        self.ignored.warn();
         ensure!(
             self.leader_elect_lease_duration >= Duration::from_secs(1),
             "--leader-elect-lease-duration must be at least 1s"
@@ -115,11 +116,11 @@ impl Flags {
                 .filter(|_| self.runs(Controller::Colocation)),
         );
         let config = self.connection.config().await?;
-        // Before the election, whose Lease is upstream's too.
-        upstream::ensure_stopped(&client::unlimited(config.clone())?, &self.rivals()).await?;
-        let cluster = Cluster::connect(config, options, Metrics::for_process()?)?;
-        upstream::yield_to(&cluster, self.rivals());
+        let metrics = Metrics::for_process()?;
+        let cluster =
+            upstream::connect_in_place_of(self.rivals(), config, options, metrics).await?;
         let servers = Tasks::default();
+        servers.spawn("heap trimming", heap::trim_periodically());
         let flags = Arc::<Self>::from(self);
         let outcome = tokio::select! {
             Err(error) = flags.start(&cluster, &servers) => Err(error),

@@ -1,6 +1,6 @@
 //! The Pod and Node controllers, which feed the cluster state.
 
-use std::{collections::HashSet, sync::Arc};
+use std::sync::Arc;
 
 use kube::{Api, runtime::watcher::Config};
 
@@ -10,7 +10,10 @@ use crate::{
         node::SlimNode,
         pod::{OCCUPYING, SlimPod},
     },
-    runtime::feed::{Index, Synced, feed, key_of},
+    runtime::{
+        changes::Listing,
+        feed::{Index, Synced, feed, key_of},
+    },
 };
 
 pub fn start(colocation: &Arc<Colocation>) -> Vec<Synced> {
@@ -53,13 +56,13 @@ impl Index<SlimPod> for Pods {
         lender.inspect(|node| self.0.shrink_at_once(node));
     }
 
-    fn retain(&self, listed: &HashSet<Box<str>>) {
+    fn retain(&self, listed: &Listing) {
         let gone: Vec<_> = self
             .0
             .state
             .read()
             .pod_keys()
-            .filter(|key| !listed.contains(&***key))
+            .filter(|key| !listed.contains(key))
             .cloned()
             .collect();
         gone.iter().for_each(|key| self.remove(key));
@@ -86,11 +89,11 @@ impl Index<SlimNode> for Nodes {
         self.0.state.write().remove_node(name);
     }
 
-    fn retain(&self, listed: &HashSet<Box<str>>) {
+    fn retain(&self, listed: &Listing) {
         let names = self.0.state.read().node_names();
         names
             .iter()
-            .filter(|name| !listed.contains(&***name))
+            .filter(|name| !listed.contains(name))
             .for_each(|name| self.remove(name));
     }
 }

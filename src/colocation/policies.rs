@@ -1,6 +1,6 @@
 //! Which ColocationPolicy applies to a node.
 
-use std::{cmp::Reverse, collections::HashSet, sync::Arc};
+use std::{cmp::Reverse, sync::Arc};
 
 use kube::{
     Api, Resource, ResourceExt,
@@ -16,7 +16,10 @@ use crate::{
         node::labels_of,
     },
     model::{node::Node, tuning::Tuning},
-    runtime::feed::{Index, Synced, feed},
+    runtime::{
+        changes::Listing,
+        feed::{Index, Synced, feed},
+    },
 };
 
 pub struct Policy {
@@ -90,7 +93,7 @@ impl Index<DeserializeGuard<ColocationPolicy>> for Feed {
             .retain(|policy| policy.name != name);
     }
 
-    fn retain(&self, listed: &HashSet<Box<str>>) {
+    fn retain(&self, listed: &Listing) {
         self.0
             .policies
             .0

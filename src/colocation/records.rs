@@ -1,9 +1,6 @@
 //! Keeps a NodeHeadroom for each node, and reads what the last leader left in it.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
-};
+use std::{collections::HashMap, sync::Arc};
 
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::{
@@ -22,6 +19,7 @@ use crate::{
         state::NodeName,
     },
     runtime::{
+        changes::Listing,
         client::{apply_params, ignore_missing},
         feed::{Index, Synced, feed, key_of},
         now,
@@ -203,11 +201,11 @@ impl Index<SlimNodeHeadroom> for Feed {
         self.0.records.0.lock().remove(name);
     }
 
-    fn retain(&self, listed: &HashSet<Box<str>>) {
+    fn retain(&self, listed: &Listing) {
         self.0
             .records
             .0
             .lock()
-            .retain(|name, _| listed.contains(&**name));
+            .retain(|name, _| listed.contains(name));
     }
 }

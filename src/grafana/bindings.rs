@@ -1,7 +1,7 @@
 //! The index of AppBindings: which Grafana an object means, and whether it may use it.
 
 use std::{
-    collections::{BTreeSet, HashMap, HashSet},
+    collections::{BTreeSet, HashMap},
     sync::Arc,
     time::Duration,
 };
@@ -24,6 +24,7 @@ use crate::api::text::is_name;
 use crate::{
     api::grafana::binding::{ALLOWED_NAMESPACES_ANNOTATION, Binding, DEFAULT_ANNOTATION},
     runtime::{
+        changes::Listing,
         feed::{Index, key_of},
         watch::watch,
     },
@@ -241,9 +242,9 @@ impl Index<Binding> for Bindings {
         self.announce(key, known.defaults.remove(key));
     }
 
-    fn retain(&self, listed: &HashSet<Box<str>>) {
+    fn retain(&self, listed: &Listing) {
         let keys: Vec<_> = self.known.lock().entries.keys().cloned().collect();
-        for gone in keys.iter().filter(|key| !listed.contains(key.as_str())) {
+        for gone in keys.iter().filter(|key| !listed.contains(key)) {
             self.remove(gone);
         }
     }

@@ -25,6 +25,7 @@ use crate::runtime::{
     feed::key_of,
     metrics::Metrics,
     tasks::every,
+    upstream::connect_in_place_of,
 };
 
 const RESTART: Backoff = Backoff {
@@ -90,7 +91,15 @@ impl Member<'_> {
             ..ClusterOptions::clone(&self.hub.cluster.options)
         };
         let metrics = metrics(&self.hub.cluster, &self.secret)?;
-        let cluster = Cluster::connect(config, options, metrics)?;
+        let connecting = connect_in_place_of(settings.rivals.clone(), config, options, metrics);
+        let Some(cluster) = self
+            .stop
+            .run_until_cancelled(connecting)
+            .await
+            .transpose()?
+        else {
+            return Ok(());
+        };
         let outcome = tokio::select! {
             Err(error) = self.launch(&cluster) => Err(error),
             () = self.observe(&cluster) => Ok(()),

@@ -5,10 +5,7 @@ mod member;
 mod report;
 mod roster;
 
-use std::{
-    collections::{BTreeSet, HashSet},
-    sync::Arc,
-};
+use std::{collections::BTreeSet, sync::Arc};
 
 use futures::{
     StreamExt,
@@ -18,7 +15,7 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::{
     Api, Client, ResourceExt,
     api::{DeleteParams, ListParams},
-    runtime::watcher::{Config, Event},
+    runtime::watcher::Config,
 };
 use parking_lot::Mutex;
 use tracing::warn;
@@ -27,11 +24,11 @@ use self::roster::Roster;
 use crate::{
     api::member::{KUBECONFIG_KEY, MEMBER_SELECTOR, MemberCluster},
     runtime::{
+        changes::{Change, Listing, changes},
         client::{explain, has_code},
         cluster::{Cluster, Election},
         feed::key_of,
         metrics::Snapshot,
-        watch::watch,
     },
 };
 
@@ -43,6 +40,8 @@ pub struct Settings {
     pub namespaces: BTreeSet<String>,
     /// For the Lease in each member. In all else a member has the hub's options.
     pub election: Election,
+    /// openFuyao's Deployments, none of which may run in a member.
+    pub rivals: Vec<&'static str>,
     pub launch: Launch,
 }
 
@@ -98,18 +97,14 @@ pub fn start(hub: &Cluster, settings: Settings) -> prometheus::Result<()> {
 async fn follow_secrets(roster: &Arc<Roster>, namespace: &str) {
     let hub = &roster.hub.cluster;
     let secrets = Api::<Secret>::namespaced(hub.client.clone(), namespace);
-    let mut events = watch(secrets, Config::default().labels(MEMBER_SELECTOR)).boxed();
-    let mut listed = HashSet::new();
-    while let Some(event) = events.next().await {
-        match event {
-            Event::Apply(secret) => roster.run(secret),
-            Event::Delete(secret) => roster.remove(&secret),
-            Event::Init => listed.clear(),
-            Event::InitApply(secret) => {
-                listed.insert(secret.name_any());
-                roster.run(secret);
-            }
-            Event::InitDone => {
+    let labelled = Config::default().labels(MEMBER_SELECTOR);
+    let mut changes = changes(secrets, labelled, Secret::name_any).boxed();
+    while let Some(change) = changes.next().await {
+        match change {
+            Change::ListBegan => {}
+            Change::Listed(secret) | Change::Applied(secret) => roster.run(secret),
+            Change::Deleted(secret) => roster.remove(&secret),
+            Change::ListEnded(listed) => {
                 roster.retain(namespace, &listed);
                 withdraw_orphans(hub, namespace, &listed).await;
             }
@@ -118,7 +113,7 @@ async fn follow_secrets(roster: &Arc<Roster>, namespace: &str) {
 }
 
 /// Those of Secrets that lost their label while no operator was watching.
-async fn withdraw_orphans(hub: &Cluster, namespace: &str, members: &HashSet<String>) {
+async fn withdraw_orphans(hub: &Cluster, namespace: &str, members: &Listing) {
     if hub.options.dry_run {
         return;
     }

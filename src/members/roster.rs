@@ -1,9 +1,6 @@
 //! One task for each member, which runs the versions of its Secret strictly one after another.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
-};
+use std::{collections::HashMap, sync::Arc};
 
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
@@ -17,7 +14,7 @@ use super::{
     member::{self, Member},
     report::{self, Report},
 };
-use crate::runtime::feed::key_of;
+use crate::runtime::{changes::Listing, feed::key_of};
 
 #[derive(Clone)]
 enum Wanted {
@@ -70,7 +67,7 @@ impl Roster {
     }
 
     /// Removes the members in `namespace` whose Secrets' names aren't `listed`.
-    pub fn retain(&self, namespace: &str, listed: &HashSet<String>) {
+    pub fn retain(&self, namespace: &str, listed: &Listing) {
         for (key, slot) in &*self.slots.lock() {
             if key
                 .split_once('/')

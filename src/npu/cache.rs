@@ -1,17 +1,12 @@
 //! What we know of the cluster. It is watched only while we lead and a policy exists.
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    fmt::Debug,
-    future::ready,
-    sync::Arc,
-};
+use std::{collections::BTreeMap, fmt::Debug, future::ready, sync::Arc};
 
 use futures::{FutureExt, StreamExt, future::join_all};
 use kube::{
     Api, Client, Resource, ResourceExt,
     api::{ApiResource, DynamicObject, ListParams},
-    runtime::watcher::{Config, Event},
+    runtime::watcher::Config,
 };
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
@@ -26,7 +21,11 @@ use super::{
 };
 use crate::{
     api::npu::{keys, node::NpuNode, pod::ComponentPod},
-    runtime::{feed::key_of, tasks::every, watch::watch},
+    runtime::{
+        changes::{Change, changes},
+        feed::key_of,
+        tasks::every,
+    },
 };
 
 const CRD_CHECK_PERIOD: std::time::Duration = std::time::Duration::from_secs(30);
@@ -177,24 +176,19 @@ impl<T: PartialEq> Table<T> {
     where
         K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
     {
-        let mut listed = HashSet::new();
-        let receive = |event| {
-            match event {
-                Event::Init => listed.clear(),
-                Event::InitApply(ref object) | Event::Apply(ref object) => {
-                    if let Event::InitApply(_) = event {
-                        listed.insert(key_of(object));
-                    }
+        let receive = |change| {
+            match change {
+                Change::ListBegan => {}
+                Change::Listed(ref object) | Change::Applied(ref object) => {
                     self.store(object, facts(object), |known| {
                         known.is_none_or(|row| !is_older(object, row))
                     });
                 }
-                Event::Delete(object) => {
+                Change::Deleted(object) => {
                     self.rows.lock().remove(&key_of(&object));
                     self.changed.notify_one();
                 }
-                Event::InitDone => {
-                    let listed = std::mem::take(&mut listed);
+                Change::ListEnded(listed) => {
                     self.rows.lock().retain(|key, _| listed.contains(key));
                     self.listed.cancel();
                     self.changed.notify_one();
@@ -202,7 +196,7 @@ impl<T: PartialEq> Table<T> {
             }
             ready(())
         };
-        watch(api, config).for_each(receive).await;
+        changes(api, config, key_of).for_each(receive).await;
     }
 }
 

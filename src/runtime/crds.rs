@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use kube::{Api, ResourceExt, api::Patch, runtime::wait::Condition};
+use kube::{Api, ResourceExt, api::Patch};
 use tracing::{info, warn};
 
 use super::{
@@ -10,8 +10,7 @@ use super::{
     cluster::Cluster,
     tasks::every,
 };
-
-use crate::api::Crd;
+use crate::api::{Crd, packed_crd::PackedCrd};
 
 const RELEASE_ANNOTATION: &str = "colocation.openfuyao.com/release";
 const RELEASE: &str = env!("CARGO_PKG_VERSION");
@@ -37,10 +36,12 @@ pub enum InstallError {
     Missing(String),
     #[error("the CRD {0} was not established within {INSTALL_TIMEOUT:?}")]
     TimedOut(String),
+    #[error("cannot write a CRD as JSON")]
+    Unwritable(#[from] serde_json::Error),
 }
 
 /// Marks `crd` as this release's, so that an older release leaves it alone.
-pub fn stamped(mut crd: Crd) -> Crd {
+pub fn stamped<C: ResourceExt>(mut crd: C) -> C {
     crd.annotations_mut()
         .insert(RELEASE_ANNOTATION.into(), RELEASE.into());
     crd
@@ -52,6 +53,10 @@ pub async fn install(
     crds: Vec<Crd>,
     ownership: Ownership,
 ) -> Result<(), InstallError> {
+    let crds: Vec<_> = crds
+        .into_iter()
+        .map(PackedCrd::try_from)
+        .collect::<Result<_, _>>()?;
     let installer = Installer {
         api: Api::all(cluster.unfenced_client()),
         ownership,
@@ -80,13 +85,13 @@ pub async fn exists(cluster: &Cluster, name: &str) -> kube::Result<bool> {
 
 #[derive(Clone)]
 struct Installer {
-    api: Api<Crd>,
+    api: Api<PackedCrd>,
     ownership: Ownership,
     may_write: bool,
 }
 
 impl Installer {
-    async fn establish(&self, ours: &Crd) -> Result<(), InstallError> {
+    async fn establish(&self, ours: &PackedCrd) -> Result<(), InstallError> {
         let name = ours.name_any();
         let refused = |error| InstallError::Refused(name.clone(), explain(&error));
         let attempts = async {
@@ -105,9 +110,7 @@ impl Installer {
                     }
                 } else if existing.is_none() {
                     return Err(InstallError::Missing(name.clone()));
-                } else if kube::runtime::conditions::is_crd_established()
-                    .matches_object(existing.as_ref())
-                {
+                } else if existing.is_some_and(|crd| crd.is_established()) {
                     return Ok(());
                 }
                 tokio::time::sleep(RETRY_PERIOD).await;
@@ -118,7 +121,7 @@ impl Installer {
             .map_err(|_| InstallError::TimedOut(name.clone()))?
     }
 
-    async fn keep_present(self, crds: Vec<Crd>) {
+    async fn keep_present(self, crds: Vec<PackedCrd>) {
         let mut checks = every(PRESENCE_CHECK_PERIOD);
         loop {
             checks.tick().await;
@@ -135,7 +138,11 @@ impl Installer {
 }
 
 /// What to apply, if anything. Versions that we don't know stay served.
-fn wanted(ours: &Crd, existing: Option<&Crd>, ownership: Ownership) -> Option<Crd> {
+fn wanted(
+    ours: &PackedCrd,
+    existing: Option<&PackedCrd>,
+    ownership: Ownership,
+) -> Option<PackedCrd> {
     let Some(existing) = existing else {
         return Some(match ownership {
             Ownership::Ours => stamped(ours.clone()),

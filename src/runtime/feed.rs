@@ -3,7 +3,7 @@
 //! The index is the cache. The controller's store holds only the objects that wait to be
 //! reconciled, so nothing is kept twice and a relist doesn't double our memory.
 
-use std::{collections::HashSet, convert::Infallible, fmt::Debug, future::ready, sync::Arc};
+use std::{convert::Infallible, fmt::Debug, future::ready, sync::Arc};
 
 use futures::StreamExt;
 use kube::{
@@ -19,7 +19,11 @@ use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
 
-use super::{cluster::Cluster, probes::Hold, watch::watch};
+use super::{
+    changes::{Change, Listing, changes},
+    cluster::Cluster,
+    probes::Hold,
+};
 
 const CONCURRENT_RECONCILES: u16 = 10;
 
@@ -28,7 +32,7 @@ pub trait Index<K>: Send + Sync + 'static {
     fn apply(&self, object: &K);
     fn remove(&self, key: &str);
     /// Ends a list: whatever isn't in `listed` was deleted while we weren't watching.
-    fn retain(&self, listed: &HashSet<Box<str>>);
+    fn retain(&self, listed: &Listing);
 }
 
 /// `namespace/name`, or the name of a cluster-scoped object.
@@ -71,9 +75,9 @@ where
     let inbox = Arc::new(Mutex::new(inbox));
     let receiver = inbox.clone();
     let lists = cluster.lists.with_label_values(&[name]);
-    let triggers = watch(api, config).filter_map(move |event| {
-        lists.inc_by(matches!(event, Event::InitDone).into());
-        ready(receiver.lock().receive(event).map(Ok))
+    let triggers = changes(api, config, key_of).filter_map(move |change| {
+        lists.inc_by(matches!(change, Change::ListEnded(_)).into());
+        ready(receiver.lock().receive(change).map(Ok))
     });
     let controller = Controller::for_stream(triggers, store)
         .with_config(controller::Config::default().concurrency(CONCURRENT_RECONCILES))
@@ -97,7 +101,6 @@ struct Inbox<K: Resource<DynamicType = ()> + Clone + 'static, I> {
     index: I,
     waiting: Store<K>,
     writer: Writer<K>,
-    listed: HashSet<Box<str>>,
     unready: Option<Hold>,
     synced: Synced,
 }
@@ -111,36 +114,29 @@ impl<K: Resource<DynamicType = ()> + Clone + 'static, I: Index<K>> Inbox<K, I> {
             index,
             waiting,
             writer,
-            listed: HashSet::new(),
             unready: Some(unready),
             synced,
         }
     }
 
     /// Returns the object if it now waits to be reconciled.
-    fn receive(&mut self, event: Event<K>) -> Option<K> {
-        match event {
-            Event::Apply(object) => {
+    fn receive(&mut self, change: Change<K>) -> Option<K> {
+        match change {
+            Change::Applied(object) => {
                 self.writer
                     .apply_watcher_event(&Event::Apply(object.clone()));
                 return Some(object);
             }
-            Event::Delete(ref object) => {
-                self.index.remove(&key_of(object));
-                self.writer.apply_watcher_event(&event);
+            Change::Deleted(object) => {
+                self.index.remove(&key_of(&object));
+                self.writer.apply_watcher_event(&Event::Delete(object));
             }
-            Event::Init => {
-                // The list is newer than whatever still waits.
-                self.writer.apply_watcher_event(&Event::InitDone);
-                self.listed.clear();
-            }
+            // The list is newer than whatever still waits.
+            Change::ListBegan => self.writer.apply_watcher_event(&Event::InitDone),
             // A list goes straight to the index, which is then complete when the list ends.
-            Event::InitApply(object) => {
-                self.listed.insert(key_of(&object).into());
-                self.index.apply(&object);
-            }
-            Event::InitDone => {
-                self.index.retain(&std::mem::take(&mut self.listed));
+            Change::Listed(object) => self.index.apply(&object),
+            Change::ListEnded(listed) => {
+                self.index.retain(&listed);
                 self.unready = None;
                 self.synced.0.cancel();
             }
@@ -175,8 +171,8 @@ mod tests {
             self.lock().remove(key);
         }
 
-        fn retain(&self, listed: &HashSet<Box<str>>) {
-            self.lock().retain(|key| listed.contains(key.as_str()));
+        fn retain(&self, listed: &Listing) {
+            self.lock().retain(|key| listed.contains(key));
         }
     }
 
@@ -194,24 +190,27 @@ mod tests {
             readiness.hold("listing"),
             Synced::default(),
         );
-        inbox.receive(Event::Init);
-        inbox.receive(Event::InitApply(named("deleted-unseen")));
+        let mut listing = Listing::default();
+        let mut receive =
+            |inbox: &mut Inbox<_, _>, event| inbox.receive(listing.follow(event, key_of));
+        receive(&mut inbox, Event::Init);
+        receive(&mut inbox, Event::InitApply(named("deleted-unseen")));
         assert!(!readiness.reasons().is_empty());
-        inbox.receive(Event::InitDone);
+        receive(&mut inbox, Event::InitDone);
         assert!(readiness.reasons().is_empty());
 
         let reconcile = |inbox: &mut Inbox<_, _>, name| inbox.reconcile(&ObjectRef::new(name));
-        inbox.receive(Event::Apply(named("waiting-at-relist")));
+        receive(&mut inbox, Event::Apply(named("waiting-at-relist")));
         for event in [
             Event::Init,
             Event::InitApply(named("listed")),
             Event::InitDone,
         ] {
-            inbox.receive(event);
+            receive(&mut inbox, event);
         }
-        inbox.receive(Event::Apply(named("deleted-while-waiting")));
-        inbox.receive(Event::Delete(named("deleted-while-waiting")));
-        inbox.receive(Event::Apply(named("watched")));
+        receive(&mut inbox, Event::Apply(named("deleted-while-waiting")));
+        receive(&mut inbox, Event::Delete(named("deleted-while-waiting")));
+        receive(&mut inbox, Event::Apply(named("watched")));
         for name in ["waiting-at-relist", "deleted-while-waiting", "watched"] {
             reconcile(&mut inbox, name);
         }

@@ -2,12 +2,14 @@
 
 pub mod backoff;
 pub mod certificates;
+pub mod changes;
 pub mod client;
 pub mod cluster;
 pub mod crds;
 mod election;
 pub mod events;
 pub mod feed;
+pub mod heap;
 pub mod http_client;
 pub mod leadership;
 pub mod metrics;

@@ -5,7 +5,12 @@ use std::time::Duration;
 use k8s_openapi::api::apps::v1::Deployment;
 use kube::{Api, Client, ResourceExt, api::ListParams};
 
-use super::{client::explain, cluster::Cluster, tasks::every};
+use super::{
+    client::{self, explain},
+    cluster::{Cluster, ClusterOptions},
+    metrics::Metrics,
+    tasks::every,
+};
 pub use crate::api::keys::MANAGER;
 
 pub const NPU_OPERATOR: &str = "npu-operator";
@@ -21,6 +26,19 @@ pub enum UpstreamError {
     Running { namespace: String, name: String },
     #[error("cannot look for openFuyao's operators: {0}")]
     Unknown(String),
+}
+
+/// Connects unless one of `rivals` runs. It looks before the election, whose Lease is theirs too.
+pub async fn connect_in_place_of(
+    rivals: Vec<&'static str>,
+    config: kube::Config,
+    options: ClusterOptions,
+    metrics: Metrics,
+) -> anyhow::Result<Cluster> {
+    ensure_stopped(&client::unlimited(config.clone())?, &rivals).await?;
+    let cluster = Cluster::connect(config, options, metrics)?;
+    yield_to(&cluster, rivals);
+    Ok(cluster)
 }
 
 /// `names` are those of Deployments, in any namespace.
@@ -43,7 +61,7 @@ pub async fn ensure_stopped(client: &Client, names: &[&str]) -> Result<(), Upstr
 }
 
 /// Stops the cluster's tasks if one of them is started again.
-pub fn yield_to(cluster: &Cluster, names: Vec<&'static str>) {
+fn yield_to(cluster: &Cluster, names: Vec<&'static str>) {
     let (client, tasks) = (cluster.client.clone(), cluster.tasks.clone());
     cluster.tasks.spawn("upstream check", async move {
         let mut checks = every(CHECK_PERIOD);

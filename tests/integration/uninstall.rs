@@ -11,20 +11,34 @@ use crate::{
     },
 };
 
-#[tokio::test]
-async fn nothing_is_written_while_upstream_runs() {
-    let plane = cluster(&["a"]).await;
+/// Returns the path of its Deployment.
+pub async fn start_upstream(plane: &ControlPlane) -> String {
     let deployments = format!("/apis/apps/v1/namespaces/{NAMESPACE}/deployments");
     let labels = json!({"app": "manager"});
     let template = json!({"metadata": {"labels": labels}, "spec": {"containers": [{"name": "manager", "image": "manager"}]}});
     let spec = json!({"selector": {"matchLabels": labels}, "template": template});
-    plane
-        .api
-        .create(
-            &deployments,
-            &json!({"metadata": {"name": "colocation-manager"}, "spec": spec}),
-        )
-        .await;
+    let deployment = json!({"metadata": {"name": "colocation-manager"}, "spec": spec});
+    plane.api.create(&deployments, &deployment).await;
+    format!("{deployments}/colocation-manager")
+}
+
+/// What it printed, to standard output if it succeeded.
+pub async fn uninstall(plane: &ControlPlane, flags: &'static [&str]) -> Result<String, String> {
+    let kubeconfig = format!("--kubeconfig={}", plane.admin_kubeconfig().display());
+    let run = move || headroom(&[&["uninstall", &kubeconfig], flags].concat());
+    let output = tokio::task::spawn_blocking(run).await.unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    if output.status.success() {
+        Ok(text(output.stdout))
+    } else {
+        Err(text(output.stderr))
+    }
+}
+
+#[tokio::test]
+async fn nothing_is_written_while_upstream_runs() {
+    let plane = cluster(&["a"]).await;
+    let upstream = start_upstream(&plane).await;
 
     let mut refused = Operator::spawn(&plane, &QUICK).await;
     assert!(!refused.process.exited().await.success());
@@ -48,10 +62,7 @@ async fn nothing_is_written_while_upstream_runs() {
 
     plane
         .api
-        .patch(
-            &format!("{deployments}/colocation-manager"),
-            &json!({"spec": {"replicas": 0}}),
-        )
+        .patch(&upstream, &json!({"spec": {"replicas": 0}}))
         .await;
     let _after = operator(&plane, &[]).await;
     plane.api.expect_offer("a", (0, 0), "NeverReported").await;
@@ -61,20 +72,7 @@ async fn nothing_is_written_while_upstream_runs() {
 async fn uninstall_takes_back_everything_but_the_history() {
     let plane = cluster(&["a"]).await;
     let api = &plane.api;
-    let uninstall = async |flags: &'static [&str]| {
-        let kubeconfig = format!("--kubeconfig={}", plane.admin_kubeconfig().display());
-        let output = tokio::task::spawn_blocking(move || {
-            headroom(&[&["uninstall", &kubeconfig], flags].concat())
-        })
-        .await
-        .unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        if output.status.success() {
-            Ok(text(output.stdout))
-        } else {
-            Err(text(output.stderr))
-        }
-    };
+    let uninstall = |flags| uninstall(&plane, flags);
     assert_eq!(
         uninstall(&[]).await.unwrap(),
         "Done. The manifests can now be deleted.\n"

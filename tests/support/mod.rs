@@ -13,7 +13,7 @@ pub mod kubelet;
 pub mod objects;
 mod operator;
 mod process;
-mod tls_server;
+mod servers;
 mod tunnel;
 pub mod usage;
 mod wait;
@@ -22,7 +22,7 @@ pub use api::{Api, http_client};
 pub use control_plane::{ControlPlane, tool};
 pub use operator::{Metrics, Operator, binary, headroom};
 pub use process::{Process, Signal, free_port};
-pub use tls_server::{TlsServer, serve_tls};
+pub use servers::{TlsServer, serve, serve_tls};
 pub use wait::{eventually, eventually_equals, set_patience, within};
 
 pub const NAMESPACE: &str = "openfuyao-colocation";

@@ -1,6 +1,6 @@
 //! The ContainerCheckpoint controller. It runs on standbys too, which so stay ready to take over.
 
-use std::{collections::HashSet, sync::Arc};
+use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::{Resource, ResourceExt};
@@ -8,7 +8,7 @@ use kube::{Resource, ResourceExt};
 use super::{Checkpoints, Entry, names::Subject};
 use crate::{
     api::checkpoint::RawCheckpoint,
-    runtime::{feed::Index, now},
+    runtime::{changes::Listing, feed::Index, now},
 };
 
 /// Why a checkpoint can't be read, until a leader has said so in an Event.
@@ -47,12 +47,12 @@ impl Index<RawCheckpoint> for Arc<Checkpoints> {
         self.forget(key.rsplit('/').next().unwrap_or(key));
     }
 
-    fn retain(&self, listed: &HashSet<Box<str>>) {
+    fn retain(&self, listed: &Listing) {
         let namespace = &self.colocation.cluster.options.namespace;
         let catalogue = self.catalogue.lock();
         let known = catalogue.readable.keys().chain(catalogue.unreadable.keys());
         let gone: Vec<_> = known
-            .filter(|name| !listed.contains(format!("{namespace}/{name}").as_str()))
+            .filter(|name| !listed.contains(&format!("{namespace}/{name}")))
             .cloned()
             .collect();
         drop(catalogue);

@@ -22,6 +22,8 @@ use x509_parser::{extensions::GeneralName, pem::parse_x509_pem};
 use super::{CertificateOptions, Identity, IdentityError};
 use crate::{api::keys::CA_KEY, model::time::Moment};
 
+/// Every report starts with a handshake, and rcgen's default of P-384 takes ten times as long to sign.
+static ALGORITHM: &rcgen::SignatureAlgorithm = &rcgen::PKCS_ECDSA_P256_SHA256;
 /// Certificates are backdated by this much, for clients whose clocks are behind.
 const CLOCK_SKEW: Duration = Duration::from_secs(300);
 const PEM_END: &str = "-----END CERTIFICATE-----\n";
@@ -207,12 +209,12 @@ fn issue(options: &CertificateOptions, now: Moment) -> Result<(Leaf, Certificate
     let mut authority = params(&[], format!("headroom CA {now}"))?;
     authority.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
     authority.key_usages = vec![KeyUsagePurpose::KeyCertSign];
-    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
+    let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate_for(ALGORITHM)?)?;
 
     let mut leaf = params(&options.names, "headroom".into())?;
     leaf.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
     leaf.use_authority_key_identifier_extension = true;
-    let key = KeyPair::generate()?;
+    let key = KeyPair::generate_for(ALGORITHM)?;
     let parse =
         |pem: String| Certificate::parse(&pem).ok_or(rcgen::Error::CouldNotParseCertificate);
     let certificate = parse(leaf.signed_by(&key, &authority)?.pem())?;

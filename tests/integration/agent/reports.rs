@@ -161,3 +161,21 @@ async fn pressure_is_reported_at_once_with_the_peak_since_the_last_report() {
     assert_eq!(status["breakdown"]["measured"]["memory"], 400 * MIB);
     assert_eq!(status["offer"], json!({"cpu": 0, "memory": 0}));
 }
+
+#[tokio::test]
+async fn an_agent_that_cannot_watch_pods_says_so_until_it_can() {
+    let mut plane = control_plane().await;
+    let node = Node::create(&plane, "a", Layout::V2).await;
+    node.run_be("job", 100, 0).await;
+    let mut agent = node.spawn_agent(free_port(), &[]).await;
+    agent.answers(200, "ok").await;
+    let Node { tree: _tree, .. } = node;
+
+    plane.kill_api_server();
+    agent.answers(503, "cannot watch this node's pods").await;
+    agent
+        .shows("headroom_agent_enforcing", &[], |it| it == 0.0)
+        .await;
+    plane.start_api_server().await;
+    agent.answers(200, "ok").await;
+}

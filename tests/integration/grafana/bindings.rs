@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 
 use super::{
     fake,
-    front::{Fault, Front, serve},
+    front::{Fault, Front},
     scene::{BINDINGS, IDLE, SECRETS, Scene},
 };
-use crate::support::{eventually, eventually_equals};
+use crate::support::{eventually, eventually_equals, serve};
 
 const DEFAULT: &str = "monitoring.appscode.com/is-default-grafana";
 const ALLOWED: &str = "colocation.openfuyao.com/allowed-namespaces";

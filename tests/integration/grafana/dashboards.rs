@@ -1,7 +1,10 @@
 use serde_json::{Value, json};
 
 use super::scene::{BINDINGS, BUSY, DASHBOARDS, Scene};
-use crate::support::eventually_equals;
+use crate::{
+    support::{Signal, eventually_equals},
+    uninstall::uninstall,
+};
 
 #[tokio::test]
 async fn dashboards_follow_their_objects() {
@@ -11,6 +14,28 @@ async fn dashboards_follow_their_objects() {
     takes_over_from_grafana_tools(&scene).await;
     two_objects_do_not_fight(&scene).await;
     is_templatized_and_filed(&scene).await;
+    uninstall_frees_the_objects_and_keeps_their_copies(scene).await;
+}
+
+async fn uninstall_frees_the_objects_and_keeps_their_copies(mut scene: Scene) {
+    let dashboard = scene.dashboard("kept", json!({})).await;
+    let datasource = scene.datasource("kept", json!({})).await;
+    for path in [&dashboard, &datasource] {
+        scene.reaches(path, "Synced").await;
+    }
+    scene.operator.process.signal(Signal::TERM);
+    scene.operator.process.exited().await;
+
+    let planned = uninstall(&scene.plane, &["--dry-run"]).await.unwrap();
+    let step = "remove the finalizer of GrafanaDashboard default/kept";
+    assert!(planned.contains(step), "{planned}");
+    assert!(uninstall(&scene.plane, &[]).await.unwrap().contains(step));
+    for path in [&dashboard, &datasource] {
+        assert!(scene.plane.api.get(path).await.is_object());
+        scene.remove(path).await;
+    }
+    assert!(scene.stored("kept").await.is_object());
+    assert!(scene.stored_datasource("kept").await.is_object());
 }
 
 async fn is_created_updated_repaired_and_deleted(scene: &Scene) {

@@ -11,9 +11,8 @@ use axum::{
 };
 use reqwest::{Method, StatusCode};
 use serde_json::json;
-use tokio::net::TcpListener;
 
-use crate::support::{TlsServer, http_client, serve_tls};
+use crate::support::{TlsServer, http_client, serve, serve_tls};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
@@ -35,14 +34,6 @@ pub struct Front {
     backend: String,
     http: reqwest::Client,
     traffic: Arc<Mutex<Traffic>>,
-}
-
-/// Serves until the test ends, and returns the URL.
-pub async fn serve(router: Router) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    tokio::spawn(axum::serve(listener, router).into_future());
-    url
 }
 
 impl Front {

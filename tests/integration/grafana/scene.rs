@@ -3,11 +3,10 @@
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{
-    fake,
-    front::{Front, serve},
+use super::{fake, front::Front};
+use crate::support::{
+    Api, ControlPlane, Operator, eventually, eventually_equals, objects::merged, serve,
 };
-use crate::support::{Api, ControlPlane, Operator, eventually, eventually_equals, objects::merged};
 
 pub const BINDINGS: &str = "/apis/appcatalog.appscode.com/v1alpha1/namespaces/default/appbindings";
 pub const SECRETS: &str = "/api/v1/namespaces/default/secrets";

@@ -1,7 +1,10 @@
 use serde_json::{Value, json};
 
 use super::fleet::{self, Entry, MEMBER_LABEL, Member, secrets};
-use crate::support::{ControlPlane, NAMESPACE, Operator, Signal, eventually};
+use crate::{
+    support::{ControlPlane, NAMESPACE, Operator, Signal, eventually},
+    uninstall::{start_upstream, uninstall},
+};
 
 #[tokio::test]
 async fn a_hub_runs_two_members() {
@@ -14,17 +17,29 @@ async fn a_hub_runs_two_members() {
     let flags = ["--member-namespaces=openfuyao-colocation,fleet"];
     let mut leader = fleet::operator(&hub, &flags).await;
     leader.leading().await;
-    let standby = fleet::operator(&hub, &flags).await;
+    let mut standby = fleet::operator(&hub, &flags).await;
 
     let in_east = Entry::new(&hub, "east-kubeconfig");
     let in_west = Entry {
         namespace: "fleet",
         ..Entry::new(&hub, "west-kubeconfig")
     };
+    let upstream = start_upstream(&west.plane).await;
     for (member, entry, cores) in [(&east, in_east, 8), (&west, in_west, 16)] {
         member.add_node("same-name", cores).await;
         entry.add(&member.kubeconfig("first").await).await;
     }
+    in_west
+        .reaches("Failing", "colocation-manager is still running")
+        .await;
+    assert_eq!(west.lease_holder().await, Value::Null);
+    assert_eq!(
+        west.plane
+            .kubectl(&["get", "crd", "-o", "name"], "")
+            .unwrap(),
+        ""
+    );
+    west.plane.api.delete(&upstream).await;
     for (member, entry, cores) in [(&east, in_east, 8), (&west, in_west, 16)] {
         member.is_offered("same-name", cores).await;
         entry.reaches("Running", "").await;
@@ -61,6 +76,16 @@ async fn a_hub_runs_two_members() {
     west.is_offered("after-failover", 4).await;
     in_east.is_forgotten(&standby).await;
     assert_eq!(east.lease_holder().await, Value::Null);
+
+    standby.process.signal(Signal::TERM);
+    standby.process.exited().await;
+    let done = uninstall(&hub, &[]).await.unwrap();
+    assert!(
+        done.contains("delete MemberCluster fleet/west-kubeconfig"),
+        "{done}"
+    );
+    assert_eq!(in_west.status().await, Value::Null);
+    assert!(hub.api.get(&in_west.path()).await.is_object());
 }
 
 async fn an_outage_touches_no_other(

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt::Write, process::Command};
 
 use super::*;
-use crate::support::{Process, eventually, free_port, http_client};
+use crate::support::{Process, eventually, free_port, http_client, serve};
 
 const STEPS: i64 = 72;
 const SCRAPE: usize = 60;
@@ -193,6 +193,26 @@ async fn history_from_prometheus_gives_the_offers_of_the_same_trace() {
     let message = from(&url.replace("//", "//me:secret@"), &[]).unwrap_err();
     assert!(
         message.contains("cannot query Prometheus") && !message.contains("secret"),
+        "{message}"
+    );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_token_is_sent_and_never_shown() {
+    let refuse = async |headers: http::HeaderMap| {
+        if headers["authorization"] == "Bearer secret" {
+            http::StatusCode::FORBIDDEN
+        } else {
+            http::StatusCode::UNAUTHORIZED
+        }
+    };
+    let url = serve(axum::Router::new().fallback(refuse)).await;
+    let folder = Folder::new();
+    let token = folder.write("token", "secret\n");
+    let flags = ["--prometheus", &url, "--prometheus-token-file", &token];
+    let message = folder.replay(&flags).unwrap_err();
+    assert!(
+        message.contains("403") && !message.contains("secret"),
         "{message}"
     );
 }

@@ -1,4 +1,4 @@
-//! A loopback HTTPS server with a self-signed certificate.
+//! Loopback servers: plain, or with a self-signed certificate.
 
 use std::sync::Arc;
 
@@ -6,6 +6,14 @@ use axum::Router;
 use hyper_util::{rt::TokioIo, service::TowerToHyperService};
 use rustls::pki_types::PrivateKeyDer;
 use tokio::{net::TcpListener, task::JoinSet};
+
+/// Serves until the test ends, and returns the URL.
+pub async fn serve(router: Router) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(axum::serve(listener, router).into_future());
+    url
+}
 
 /// Stops when dropped.
 pub struct TlsServer {
