@@ -20,8 +20,8 @@ use tracing::{info, warn};
 use super::{MUTATE_PATH, MUTATING_CONFIGURATION, VALIDATE_PATH, VALIDATING_CONFIGURATION};
 use crate::runtime::{
     certificates::Certificates,
-    client::{explain, has_code, patch_params},
     cluster::Cluster,
+    requests::{explain, has_code, patch_params},
     tasks::every,
     watch::watch_one,
 };

@@ -16,7 +16,10 @@ use crate::{
         node_headroom::{NodeHeadroom, NodeHeadroomStatus},
     },
     model::{calibration::Overruns, tuning::OfferPolicy, units::Resources},
-    runtime::client::{self, has_code},
+    runtime::{
+        client,
+        requests::{explain, has_code},
+    },
 };
 
 #[derive(clap::Args)]
@@ -76,7 +79,7 @@ impl Flags {
             if has_code(&error, 404) {
                 anyhow!("this cluster has no NodeHeadrooms: the operator has not run here yet")
             } else {
-                anyhow!("cannot list NodeHeadrooms: {}", client::explain(&error))
+                anyhow!("cannot list NodeHeadrooms: {}", explain(&error))
             }
         })?;
         let explained = |record: DeserializeGuard<NodeHeadroom>| {

@@ -29,8 +29,9 @@ use crate::{
     },
     colocation::uninstall::{borrowers, close, drain, lenders, remove_resources, some_names},
     runtime::{
-        client::{self, has_code, ignore_missing, list_where},
+        client,
         cluster::is_held,
+        requests::{has_code, ignore_missing, list_where},
         upstream,
     },
 };

@@ -15,8 +15,8 @@ use crate::{
         qos::Class,
     },
     runtime::{
-        client::{evict_pod, explain},
         now,
+        requests::{evict_pod, explain},
         tasks::every,
     },
 };

@@ -14,7 +14,7 @@ use crate::{
         offer::{Protection, Published, Reason},
         units::Resources,
     },
-    runtime::client::patch_params,
+    runtime::requests::patch_params,
 };
 
 pub struct NodeWrite {

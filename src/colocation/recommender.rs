@@ -12,9 +12,9 @@ use super::{
 use crate::{
     model::{node::Node, offer::Decision, time::Moment, tuning::Tuning},
     runtime::{
-        client::{explain, has_code},
         feed::Synced,
         now,
+        requests::{explain, has_code},
         tasks::every,
     },
 };

@@ -20,9 +20,9 @@ use crate::{
     },
     runtime::{
         changes::Listing,
-        client::{apply_params, ignore_missing},
         feed::{Index, Synced, feed, key_of},
         now,
+        requests::{apply_params, ignore_missing},
     },
 };
 

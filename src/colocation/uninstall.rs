@@ -14,8 +14,8 @@ use crate::{
     },
     model::{qos::Class, units::Resources},
     runtime::{
-        client::{evict_pod, has_code, ignore_missing, list_where},
         feed::key_of,
+        requests::{evict_pod, has_code, ignore_missing, list_where},
     },
 };
 

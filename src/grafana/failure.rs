@@ -1,6 +1,6 @@
 //! Why an object is not in Grafana as it should be.
 
-use crate::runtime::client::{explain, has_code};
+use crate::runtime::requests::{explain, has_code};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reason {

@@ -10,7 +10,7 @@ use super::{
     kind::Kind,
     status::{Phase, progress},
 };
-use crate::runtime::{client::patch_params, now};
+use crate::runtime::{now, requests::patch_params};
 
 /// Each write fails with a conflict unless `latest` is the API server's version, so that nothing
 /// decided from a stale cache takes effect.

@@ -5,7 +5,7 @@ use kube::{Api, Client, ResourceExt, api::ListParams};
 use super::{claim::ANNOTATION, kind::Kind, object::Object};
 use crate::{
     api::grafana::{dashboard::Dashboard, datasource::Datasource},
-    runtime::{client::has_code, feed::key_of},
+    runtime::{feed::key_of, requests::has_code},
 };
 
 /// Returns a line for each object. The objects, and their copies in Grafana, stay.

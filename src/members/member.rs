@@ -19,11 +19,11 @@ use super::{
 };
 use crate::runtime::{
     backoff::Backoff,
-    client::explain,
     cluster::{Cluster, ClusterOptions},
     describe,
     feed::key_of,
     metrics::Metrics,
+    requests::explain,
     tasks::every,
     upstream::connect_in_place_of,
 };

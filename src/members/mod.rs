@@ -25,10 +25,10 @@ use crate::{
     api::member::{KUBECONFIG_KEY, MEMBER_SELECTOR, MemberCluster},
     runtime::{
         changes::{Change, Listing, changes},
-        client::{explain, has_code},
         cluster::{Cluster, Election},
         feed::key_of,
         metrics::Snapshot,
+        requests::{explain, has_code},
     },
 };
 

@@ -14,10 +14,10 @@ use tracing::{info, warn};
 use crate::{
     api::member::{LastError, MemberCluster, MemberClusterSpec, MemberClusterStatus},
     runtime::{
-        client::{apply_params, explain, has_code},
         cluster::Cluster,
         metrics::Metrics,
         now,
+        requests::{apply_params, explain, has_code},
     },
 };
 

@@ -22,9 +22,9 @@ use crate::{
     api::npu::{PolicySpec, node::NpuNode},
     api::text::some_of,
     runtime::{
-        client::{evict_pod, explain, has_code},
         cluster::Cluster,
         events::Events,
+        requests::{evict_pod, explain, has_code},
     },
 };
 

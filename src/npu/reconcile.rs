@@ -32,7 +32,7 @@ use crate::{
     api::text::some_of,
     runtime::{
         self,
-        client::{explain, patch_params},
+        requests::{explain, patch_params},
     },
 };
 

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{component::Catalog, marks::Marks, node::NodeFacts, sync::shared, upgrade::State};
 use crate::{
     api::npu::{POLICY_NAME, Policy, keys, node::NpuNode},
-    runtime::client::{explain, has_code, list_where, patch_params},
+    runtime::requests::{explain, has_code, list_where, patch_params},
 };
 
 pub const CONCURRENT_WRITES: usize = 16;

@@ -6,8 +6,8 @@ use kube::{Api, ResourceExt, api::Patch};
 use tracing::{info, warn};
 
 use super::{
-    client::{apply_params, explain, has_code},
     cluster::Cluster,
+    requests::{apply_params, explain, has_code},
     tasks::every,
 };
 use crate::api::{Crd, packed_crd::PackedCrd};

@@ -12,8 +12,8 @@ use tokio::time::{sleep_until, timeout, timeout_at};
 use tracing::{info, warn};
 
 use super::{
-    client::{explain, post_params},
     leadership::{Leadership, Role},
+    requests::{explain, post_params},
     tasks::Tasks,
 };
 

@@ -8,7 +8,7 @@ use kube::{
 use tokio::sync::mpsc;
 use tracing::{debug, info, warn};
 
-use super::{client::explain, tasks::Tasks};
+use super::{requests::explain, tasks::Tasks};
 use crate::api::keys::FIELD_MANAGER;
 
 const QUEUE_CAPACITY: usize = 1024;

@@ -15,6 +15,7 @@ pub mod leadership;
 pub mod metrics;
 pub mod probes;
 pub mod profiler;
+pub mod requests;
 pub mod server;
 pub mod tasks;
 pub mod upstream;

@@ -6,9 +6,10 @@ use k8s_openapi::api::apps::v1::Deployment;
 use kube::{Api, Client, ResourceExt, api::ListParams};
 
 use super::{
-    client::{self, explain},
+    client,
     cluster::{Cluster, ClusterOptions},
     metrics::Metrics,
+    requests::explain,
     tasks::every,
 };
 pub use crate::api::keys::MANAGER;

@@ -10,7 +10,7 @@ use kube::{
 use serde::de::DeserializeOwned;
 use tracing::warn;
 
-use super::{backoff::Backoff, client::explain, describe};
+use super::{backoff::Backoff, describe, requests::explain};
 
 const RETRY: Backoff = Backoff {
     first: Duration::from_millis(250),

@@ -22,17 +22,10 @@ pub async fn start_upstream(plane: &ControlPlane) -> String {
     format!("{deployments}/colocation-manager")
 }
 
-/// What it printed, to standard output if it succeeded.
 pub async fn uninstall(plane: &ControlPlane, flags: &'static [&str]) -> Result<String, String> {
     let kubeconfig = format!("--kubeconfig={}", plane.admin_kubeconfig().display());
     let run = move || headroom(&[&["uninstall", &kubeconfig], flags].concat());
-    let output = tokio::task::spawn_blocking(run).await.unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    if output.status.success() {
-        Ok(text(output.stdout))
-    } else {
-        Err(text(output.stderr))
-    }
+    printed(tokio::task::spawn_blocking(run).await.unwrap())
 }
 
 #[tokio::test]

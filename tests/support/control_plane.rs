@@ -13,7 +13,7 @@ use reqwest::Method;
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::{Api, NAMESPACE, Process, eventually, free_port, source};
+use super::{Api, NAMESPACE, Process, eventually, free_port, printed, source};
 
 /// etcd, kubectl or one of the Kubernetes servers.
 pub fn tool(name: &str) -> Command {
@@ -56,7 +56,7 @@ impl ControlPlane {
         // The second is the `kubernetes` Service, through which the pods of a real node connect.
         let names = ["127.0.0.1", "198.18.0.1"].map(String::from);
         let serving = rcgen::generate_simple_self_signed(names).unwrap();
-        let signing = rcgen::KeyPair::generate().unwrap();
+        let signing = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
         let token = format!("{:032x}", fastrand::u128(..));
         write("tls.crt", &serving.cert.pem());
         write("tls.key", &serving.signing_key.serialize_pem());
@@ -108,6 +108,8 @@ impl ControlPlane {
     pub async fn start_api_server(&mut self) {
         let mut command = tool("kube-apiserver");
         command
+            // So that it and the scale benchmark's baseline can both hold 150,000 pods in 24 GiB.
+            .env("GOMEMLIMIT", "10GiB")
             .args([
                 format!("--etcd-servers={}", self.etcd_url),
                 format!("--secure-port={}", self.port),
@@ -230,13 +232,7 @@ impl ControlPlane {
             .unwrap()
             .write_all(input.as_bytes())
             .unwrap();
-        let output = child.wait_with_output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        if output.status.success() {
-            Ok(text(output.stdout))
-        } else {
-            Err(text(output.stderr))
-        }
+        printed(child.wait_with_output().unwrap())
     }
 
     pub fn admin_kubeconfig(&self) -> PathBuf {

@@ -20,7 +20,7 @@ mod wait;
 
 pub use api::{Api, http_client};
 pub use control_plane::{ControlPlane, tool};
-pub use operator::{Metrics, Operator, binary, headroom};
+pub use operator::{Metrics, Operator, binary, headroom, printed};
 pub use process::{Process, Signal, free_port};
 pub use servers::{TlsServer, serve, serve_tls};
 pub use wait::{eventually, eventually_equals, set_patience, within};

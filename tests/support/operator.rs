@@ -28,6 +28,16 @@ pub fn headroom(arguments: &[&str]) -> Output {
     Command::new(binary()).args(arguments).output().unwrap()
 }
 
+/// Its standard output if it succeeded, and its standard error if not.
+pub fn printed(output: Output) -> Result<String, String> {
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    if output.status.success() {
+        Ok(text(output.stdout))
+    } else {
+        Err(text(output.stderr))
+    }
+}
+
 pub struct Operator {
     pub process: Process,
     pub metrics_port: u16,

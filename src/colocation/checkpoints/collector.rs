@@ -13,7 +13,7 @@ use super::{Budget, CONCURRENT_WRITES, Checkpoints, Entry};
 use crate::{
     api::{pod::SlimPod, text::is_name},
     runtime::{
-        client::{explain, has_code, ignore_missing},
+        requests::{explain, has_code, ignore_missing},
         tasks::every,
     },
 };

@@ -13,8 +13,8 @@ use crate::{
     api::checkpoint::{CheckpointSpec, CheckpointStatus, ContainerCheckpoint},
     model::{pod::PodKey, time::Moment},
     runtime::{
-        client::{explain, has_code, patch_params, post_params},
         now,
+        requests::{explain, has_code, patch_params, post_params},
         tasks::every,
     },
 };

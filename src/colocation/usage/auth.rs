@@ -15,8 +15,8 @@ use super::refusal::{Kind, Refusal};
 use crate::{
     api::{keys::AGENT_SERVICE_ACCOUNT, report::TOKEN_AUDIENCE},
     runtime::{
-        client::{explain, post_params},
         cluster::Cluster,
+        requests::{explain, post_params},
     },
 };
 

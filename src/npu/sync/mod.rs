@@ -25,7 +25,7 @@ use super::{
 };
 use crate::{
     api::npu::keys,
-    runtime::client::{apply_params, explain, has_code, patch_params},
+    runtime::requests::{apply_params, explain, has_code, patch_params},
 };
 
 #[derive(Clone, Debug)]

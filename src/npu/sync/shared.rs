@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{
     npu::{component::Catalog, object::Key},
-    runtime::client::{explain, has_code, patch_params},
+    runtime::requests::{explain, has_code, patch_params},
 };
 
 /// Returns the first failure, after trying them all.

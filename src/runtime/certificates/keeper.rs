@@ -17,10 +17,10 @@ use super::{CertificateOptions, Certificates, keyring::Keyring};
 use crate::{
     api::keys::{CA_CONFIG_MAP, CA_KEY, TLS_SECRET},
     runtime::{
-        client::{apply_params, explain},
         cluster::Cluster,
         now,
         probes::Hold,
+        requests::{apply_params, explain},
         tasks::every,
         watch::watch_one,
     },

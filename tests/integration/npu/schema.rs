@@ -5,13 +5,9 @@ const OLDER: &str = "tests/integration/npu/older-policy.yaml";
 fn render(text: &str, flags: &[&str]) -> Result<String, String> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
-    let output = headroom(&[&["render", "-f", file.path().to_str().unwrap()], flags].concat());
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    if output.status.success() {
-        Ok(text(output.stdout))
-    } else {
-        Err(text(output.stderr))
-    }
+    printed(headroom(
+        &[&["render", "-f", file.path().to_str().unwrap()], flags].concat(),
+    ))
 }
 
 #[tokio::test]
