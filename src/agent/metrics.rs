@@ -12,7 +12,7 @@ use crate::{
         qos::QosLevel,
         units::{Bytes, Millicores, Resources},
     },
-    runtime::metrics::{Metrics, Snapshot},
+    runtime::{metrics::Metrics, snapshot::Snapshot},
 };
 
 const NO_LABELS: &[&str] = &[];
@@ -133,7 +133,7 @@ impl AgentMetrics {
                 for pod in pods.lock().iter() {
                     if let Some(value) = figure(pod) {
                         let values = [&pod.namespace, &pod.name, node.as_str(), pod.level];
-                        gauges.with_label_values(&values[..count]).set(value);
+                        gauges.add(&values[..count], value);
                     }
                 }
             })?)

@@ -15,7 +15,10 @@ use crate::{
         state::NodeName,
         units::Resources,
     },
-    runtime::metrics::{Metrics as Registry, Snapshot},
+    runtime::{
+        metrics::Metrics as Registry,
+        snapshot::{Series, Snapshot},
+    },
 };
 
 const CLUSTER_TERMS: [&str; 10] = [
@@ -34,7 +37,7 @@ const CLUSTER_TERMS: [&str; 10] = [
 const NODE_TERMS: [&str; 3] = ["offer", "measured", "other_policy_offer"];
 pub const RESOURCES: [&str; 2] = ["cpu", "memory"];
 
-type Fill = Box<dyn Fn(&Overview, &GaugeVec) + Send>;
+type Fill = Box<dyn Fn(&Overview, &mut Series<'_>) + Send + Sync>;
 
 pub struct Metrics {
     pub pass_seconds: Histogram,
@@ -109,9 +112,9 @@ impl Metrics {
             ("cpu_cores", cores),
             ("memory_bytes", |amounts| amounts.memory.0 as f64),
         ] {
-            let fill = move |overview: &Overview, gauges: &GaugeVec| {
+            let fill = move |overview: &Overview, gauges: &mut Series<'_>| {
                 for (term, total) in CLUSTER_TERMS.iter().zip(overview.totals.iter().flatten()) {
-                    gauges.with_label_values(&[term]).set(value(total));
+                    gauges.add(&[term], value(total));
                 }
             };
             gauges(
@@ -120,12 +123,10 @@ impl Metrics {
                 &["term"],
                 Box::new(fill),
             )?;
-            let fill = move |overview: &Overview, gauges: &GaugeVec| {
+            let fill = move |overview: &Overview, gauges: &mut Series<'_>| {
                 for (node, terms, _) in &overview.nodes {
                     for (term, amounts) in NODE_TERMS.iter().zip(terms) {
-                        gauges
-                            .with_label_values(&[&**node, term])
-                            .set(value(amounts));
+                        gauges.add(&[node, term], value(amounts));
                     }
                 }
             };
@@ -136,11 +137,12 @@ impl Metrics {
                 Box::new(fill),
             )?;
         }
-        let fill = |overview: &Overview, gauges: &GaugeVec| {
+        let fill = |overview: &Overview, gauges: &mut Series<'_>| {
             for ((reason, protection), count) in &overview.counts {
-                gauges
-                    .with_label_values(&[format!("{reason:?}"), format!("{protection:?}")])
-                    .set((*count).into());
+                gauges.add(
+                    &[&format!("{reason:?}"), &format!("{protection:?}")],
+                    (*count).into(),
+                );
             }
         };
         gauges(
@@ -150,13 +152,13 @@ impl Metrics {
             Box::new(fill),
         )?;
 
-        let fill = |overview: &Overview, gauges: &GaugeVec| {
+        let fill = |overview: &Overview, gauges: &mut Series<'_>| {
             for (node, _, overruns) in &overview.nodes {
                 for (resource, ratio) in RESOURCES
                     .iter()
                     .zip(overruns.ratios().into_iter().flatten())
                 {
-                    gauges.with_label_values(&[&**node, resource]).set(ratio);
+                    gauges.add(&[node, resource], ratio);
                 }
             }
         };

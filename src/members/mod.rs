@@ -27,8 +27,8 @@ use crate::{
         changes::{Change, Listing, changes},
         cluster::{Cluster, Election},
         feed::key_of,
-        metrics::Snapshot,
         requests::{explain, has_code},
+        snapshot::Snapshot,
     },
 };
 
@@ -67,11 +67,7 @@ pub fn start(hub: &Cluster, settings: Settings) -> prometheus::Result<()> {
         "headroom_tasks",
         "Tasks in the process, those of members included.",
         &[],
-        move |gauges| {
-            gauges
-                .with_label_values::<&str>(&[])
-                .set(runtime.num_alive_tasks() as f64)
-        },
+        move |gauges| gauges.add(&[], runtime.num_alive_tasks() as f64),
     )?)?;
     let roster = Roster::new(Hub {
         cluster: hub.clone(),

@@ -55,13 +55,7 @@ impl Node {
         }
         // Under steady usage a percentile at the edge of a bucket tips to and fro, each time by a
         // whole bucket. So an offer also stays while it is right for a percentile next to ours.
-        let rooms = tuning.percentiles.neighbours().map(|percentiles| {
-            let neighbour = Tuning {
-                percentiles,
-                ..*tuning
-            };
-            self.sums(&neighbour).room().min(ceiling)
-        });
+        let rooms = (tuning.neighbours()).map(|it| self.sums(&it).room().min(ceiling));
         within(rooms, Resources::ZERO)
     }
 }

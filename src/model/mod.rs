@@ -1,6 +1,7 @@
 //! The arithmetic of colocation. It knows no Kubernetes, no I/O and no clock.
 
 pub mod calibration;
+mod charges;
 mod damping;
 pub mod histogram;
 pub mod history;

@@ -4,6 +4,7 @@ use std::{collections::VecDeque, net::SocketAddr};
 
 use super::{
     calibration::{Calibration, Overruns},
+    charges::ChargedPods,
     offer::{Breakdown, Protection, Published, Reason},
     pod::{Pod, PodKey},
     qos::Class,
@@ -70,7 +71,7 @@ pub struct Node {
     pub calibration: Option<Box<Calibration>>,
     pub(super) resumed: Option<Resumed>,
     /// Sorted by key.
-    pods: Vec<Pod>,
+    pods: ChargedPods,
     /// Pods that left lately, which a report taken a moment earlier may still list.
     departed: VecDeque<PodKey>,
     /// Usage of pods we don't know, and of init and ephemeral containers.
@@ -80,15 +81,17 @@ pub struct Node {
 
 impl Node {
     pub fn pods(&self) -> &[Pod] {
-        &self.pods
+        self.pods.get()
     }
 
     pub fn pod(&self, key: &str) -> Option<&Pod> {
-        self.position(key).ok().map(|index| &self.pods[index])
+        self.position(key).ok().map(|index| &self.pods()[index])
     }
 
     pub fn pod_mut(&mut self, key: &str) -> Option<&mut Pod> {
-        self.position(key).ok().map(|index| &mut self.pods[index])
+        self.position(key)
+            .ok()
+            .map(|index| &mut self.pods.get_mut()[index])
     }
 
     /// In this term or, while resuming, in an earlier one.
@@ -102,16 +105,17 @@ impl Node {
     }
 
     fn position(&self, key: &str) -> Result<usize, usize> {
-        self.pods.binary_search_by(|pod| (*pod.key).cmp(key))
+        self.pods().binary_search_by(|pod| (*pod.key).cmp(key))
     }
 
     pub(super) fn insert_pod(&mut self, pod: Pod) {
         let (Ok(index) | Err(index)) = self.position(&pod.key);
-        self.pods.insert(index, pod);
+        self.pods.get_mut().insert(index, pod);
     }
 
     pub(super) fn remove_pod(&mut self, key: &str) -> Option<Pod> {
-        let pod = self.pods.remove(self.position(key).ok()?);
+        let index = self.position(key).ok()?;
+        let pod = self.pods.get_mut().remove(index);
         if self.last_report.is_some() {
             self.departed.truncate(MAX_DEPARTED - 1);
             self.departed.push_front(pod.key.clone());
@@ -132,7 +136,7 @@ impl Node {
         let mut next = 0;
         for sample in &usage.containers {
             // Most reports list the pods in our order, which spares the search.
-            let found = match self.pods.get(next) {
+            let found = match self.pods().get(next) {
                 Some(pod) if *pod.key == *sample.pod => Ok(next),
                 _ => self.position(sample.pod),
             };
@@ -143,7 +147,7 @@ impl Node {
                 continue;
             };
             next = index + 1;
-            let pod = &mut self.pods[index];
+            let pod = &mut self.pods.get_mut()[index];
             let class = pod.class;
             match pod.container_mut(sample.container) {
                 Some(container) => {
@@ -178,7 +182,7 @@ impl Node {
         let published = self.published.amounts();
         let Some(handover) = handover else {
             let has_history = self
-                .pods
+                .pods()
                 .iter()
                 .flat_map(|pod| &pod.containers)
                 .any(|container| container.last_sample().is_some());
@@ -207,7 +211,12 @@ impl Node {
     }
 
     pub(super) fn forget_expired(&mut self, now: Moment) {
-        for container in self.pods.iter_mut().flat_map(|pod| &mut pod.containers) {
+        for container in self
+            .pods
+            .get_mut()
+            .iter_mut()
+            .flat_map(|pod| &mut pod.containers)
+        {
             container.history.take_if(|history| history.is_expired(now));
         }
     }
@@ -217,6 +226,7 @@ impl Node {
         let Some(at) = self.last_report else {
             return Overruns::default();
         };
+        self.pods.remember(tuning);
         let (sums, published) = (self.sums(tuning), self.published.amounts());
         let calibration = self.calibration.get_or_insert_default();
         calibration.update(at, &sums, published.unwrap_or_default(), tuning.risks)
@@ -244,32 +254,18 @@ impl Node {
         let (capacity, allocatable) = self.facts.as_ref().map_or_else(Default::default, |facts| {
             (facts.capacity, facts.allocatable)
         });
-        let mut sums = Breakdown {
+        let charges = self.pods.charges(tuning);
+        let sums = Breakdown {
             allocatable,
-            measured: self.untracked,
+            hls_requests: charges.hls_requests,
+            hls_used: charges.hls_used,
+            estimated: charges.estimated,
+            measured: charges.measured + self.untracked,
+            warming: charges.warming,
             system_excess: self.system.beyond(capacity.beyond(allocatable)),
+            be_requests: charges.be_requests,
             ..Breakdown::default()
         };
-        for pod in &self.pods {
-            sums.be_requests += pod.be_requests;
-            match pod.class {
-                Class::Hls => {
-                    sums.hls_requests += pod.requests;
-                    sums.hls_used += pod.latest().min(pod.requests);
-                    // Only a pod whose limits are above its requests can get here.
-                    sums.measured += pod.latest().beyond(pod.requests);
-                }
-                Class::Sampled => {
-                    let (estimate, latest) = (pod.estimate(tuning), pod.latest());
-                    sums.estimated += estimate;
-                    sums.measured += latest;
-                    if !pod.is_warm(tuning) {
-                        sums.warming += estimate.beyond(latest);
-                    }
-                }
-                Class::BestEffort => {}
-            }
-        }
         sums.under(tuning)
     }
 }

@@ -55,19 +55,6 @@ pub struct Percentiles {
     pub memory: Share,
 }
 
-impl Percentiles {
-    /// A little lower and a little higher: 0.895 and 0.905 for 0.9, but 1 for 1.
-    pub fn neighbours(self) -> [Self; 2] {
-        [1.05, 0.95].map(|factor| {
-            let moved = |share: Share| Share::clamped(1.0 - (1.0 - share.get()) * factor);
-            Self {
-                cpu: moved(self.cpu),
-                memory: moved(self.memory),
-            }
-        })
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tuning {
     /// `false` offers 0 everywhere.
@@ -83,6 +70,23 @@ pub struct Tuning {
     pub pressure_hold: Duration,
     /// Smaller changes are not published.
     pub min_change: Resources,
+}
+
+impl Tuning {
+    /// With percentiles a little lower and a little higher: 0.895 and 0.905 for 0.9, but 1 for 1.
+    pub fn neighbours(&self) -> [Self; 2] {
+        [1.05, 0.95].map(|factor| {
+            let moved = |share: Share| Share::clamped(1.0 - (1.0 - share.get()) * factor);
+            let percentiles = Percentiles {
+                cpu: moved(self.percentiles.cpu),
+                memory: moved(self.percentiles.memory),
+            };
+            Self {
+                percentiles,
+                ..*self
+            }
+        })
+    }
 }
 
 #[cfg(test)]

@@ -11,8 +11,9 @@ use super::{
     election::Elector,
     events::Events,
     leadership::{Leadership, Role},
-    metrics::{Metrics, Snapshot},
+    metrics::Metrics,
     probes::Readiness,
+    snapshot::Snapshot,
     tasks::{TaskFailure, Tasks},
 };
 
@@ -169,9 +170,7 @@ fn leader_gauge(leadership: Leadership) -> prometheus::Result<impl Collector> {
         "1 while this replica holds the Lease.",
         &[],
         move |gauges| {
-            gauges
-                .with_label_values::<&str>(&[])
-                .set(f64::from(u8::from(leadership.is_leader())));
+            gauges.add(&[], f64::from(u8::from(leadership.is_leader())));
         },
     )
 }

@@ -10,8 +10,7 @@ use http::{StatusCode, header::CONTENT_TYPE};
 use parking_lot::Mutex;
 use prometheus::{
     GaugeVec, Histogram, HistogramOpts, IntCounterVec, Opts, Registry, Result, TextEncoder,
-    core::{Collector, Desc},
-    proto::MetricFamily,
+    core::Collector, proto::MetricFamily,
 };
 
 #[derive(Clone, Default)]
@@ -118,36 +117,6 @@ impl Metrics {
             }
         }
         TextEncoder::new().encode_to_string(&families.into_values().collect::<Vec<_>>())
-    }
-}
-
-/// Gauges read from live state at each scrape, so that no series outlives its subject.
-pub struct Snapshot<F> {
-    gauges: GaugeVec,
-    fill: Mutex<F>,
-}
-
-impl<F: FnMut(&GaugeVec) + Send> Snapshot<F> {
-    pub fn gauges(name: &str, help: &str, labels: &[&str], fill: F) -> Result<Self> {
-        Ok(Self {
-            gauges: GaugeVec::new(Opts::new(name, help), labels)?,
-            fill: Mutex::new(fill),
-        })
-    }
-}
-
-impl<F: FnMut(&GaugeVec) + Send> Collector for Snapshot<F> {
-    fn desc(&self) -> Vec<&Desc> {
-        self.gauges.desc()
-    }
-
-    fn collect(&self) -> Vec<MetricFamily> {
-        // Held throughout, so that two scrapes don't reset each other's series.
-        let mut fill = self.fill.lock();
-        fill(&self.gauges);
-        let families = self.gauges.collect();
-        self.gauges.reset();
-        families
     }
 }
 

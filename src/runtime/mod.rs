@@ -17,6 +17,7 @@ pub mod probes;
 pub mod profiler;
 pub mod requests;
 pub mod server;
+pub mod snapshot;
 pub mod tasks;
 pub mod upstream;
 pub mod watch;

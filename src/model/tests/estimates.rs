@@ -178,3 +178,29 @@ fn a_percentile_that_tips_to_and_fro_changes_no_offer_but_one_that_moves_does() 
     let decision = scene.decide(1500);
     assert_eq!(decision.offer.unwrap().cpu, decision.breakdown.room().cpu);
 }
+
+#[test]
+fn sums_remembered_at_a_report_give_way_to_any_change() {
+    let mut scene = Scene::with([pod("a", 2000, 0)]);
+    let report = |scene: &mut Scene, at, millicores| {
+        scene.report(at, &[("a", millicores)]);
+        scene.node().calibrate(&Tuning::DEFAULT);
+    };
+    report(&mut scene, 0, 1000);
+    let warm = Tuning {
+        warm_up: std::time::Duration::ZERO,
+        ..Tuning::DEFAULT
+    };
+    assert_eq!(scene.node().sums(&warm).demand().cpu.0, 1016);
+    scene.0.put_pod("node", pod("b", 500, 0));
+    assert_eq!(scene.demand(), 2500);
+    report(&mut scene, 1, 1000);
+    scene.0.put_pod("node", pod("a", 3000, 0));
+    assert_eq!(scene.demand(), 3500);
+    report(&mut scene, 2, 1000);
+    scene.0.remove_pod("b");
+    assert_eq!(scene.demand(), 3000);
+    report(&mut scene, 3, 1000);
+    scene.report(4, &[("a", 9000)]);
+    assert!(scene.demand() >= 9000);
+}

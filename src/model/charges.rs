@@ -1,0 +1,88 @@
+//! What a node's pods are charged, in sum.
+
+use std::time::Duration;
+
+use super::{
+    pod::Pod,
+    qos::Class,
+    tuning::{Percentiles, Tuning},
+    units::Resources,
+};
+
+/// The fields are those of a [`Breakdown`](super::offer::Breakdown).
+#[derive(Clone, Copy, Default)]
+pub struct Charges {
+    pub hls_requests: Resources,
+    pub hls_used: Resources,
+    pub estimated: Resources,
+    pub measured: Resources,
+    pub warming: Resources,
+    pub be_requests: Resources,
+}
+
+impl Charges {
+    fn of(pods: &[Pod], tuning: &Tuning) -> Self {
+        let mut sums = Self::default();
+        for pod in pods {
+            sums.be_requests += pod.be_requests;
+            match pod.class {
+                Class::Hls => {
+                    sums.hls_requests += pod.requests;
+                    sums.hls_used += pod.latest().min(pod.requests);
+                    // Only a pod whose limits are above its requests can get here.
+                    sums.measured += pod.latest().beyond(pod.requests);
+                }
+                Class::Sampled => {
+                    let (estimate, latest) = (pod.estimate(tuning), pod.latest());
+                    sums.estimated += estimate;
+                    sums.measured += latest;
+                    if !pod.is_warm(tuning) {
+                        sums.warming += estimate.beyond(latest);
+                    }
+                }
+                Class::BestEffort => {}
+            }
+        }
+        sums
+    }
+}
+
+/// A node's pods. It remembers their sums until one changes, since reading every history is most
+/// of the work of deciding an offer.
+#[derive(Default)]
+pub struct ChargedPods {
+    pods: Vec<Pod>,
+    remembered: Vec<(Basis, Charges)>,
+}
+
+/// All that charges depend on, besides the pods.
+type Basis = (Percentiles, Duration);
+
+fn basis(tuning: &Tuning) -> Basis {
+    (tuning.percentiles, tuning.warm_up)
+}
+
+impl ChargedPods {
+    pub fn get(&self) -> &[Pod] {
+        &self.pods
+    }
+
+    pub fn get_mut(&mut self) -> &mut Vec<Pod> {
+        self.remembered.clear();
+        &mut self.pods
+    }
+
+    pub fn charges(&self, tuning: &Tuning) -> Charges {
+        let known = (self.remembered.iter()).find(|(under, _)| *under == basis(tuning));
+        known.map_or_else(|| Charges::of(&self.pods, tuning), |(_, charges)| *charges)
+    }
+
+    /// Works out the charges that a decision under `tuning` may ask for.
+    pub fn remember(&mut self, tuning: &Tuning) {
+        let [lower, higher] = tuning.neighbours();
+        let all = [*tuning, lower, higher];
+        self.remembered = all
+            .map(|it| (basis(&it), Charges::of(&self.pods, &it)))
+            .into();
+    }
+}
