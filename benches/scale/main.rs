@@ -81,14 +81,21 @@ async fn compare(plane: &mut ControlPlane, nodes: usize, step: impl Fn(&str)) {
         Instant::now(),
     );
     let (mut reports, mut admissions) = (Latencies::new(), Latencies::new());
+    let mut sizes = Vec::new();
     for _ in 0..STEADY_MINUTES {
-        let (reported, admitted) = tokio::join!(agents.report(MINUTE), agents.admit(MINUTE));
+        let (reported, admitted, observed) = tokio::join!(
+            agents.report(MINUTE),
+            agents.admit(MINUTE),
+            observe(&operator, &baseline)
+        );
         reports.extend(reported);
         admissions.extend(admitted);
+        sizes.extend(observed);
     }
     let seconds = started.elapsed().as_secs_f64();
     let cores = (operator.process.cpu_seconds() - cpu_before) / seconds;
-    let steady = [&operator.process, &baseline].map(|process| process.mebibytes("VmRSS"));
+    let steady =
+        [0, 1].map(|side| sizes.iter().map(|both| both[side]).sum::<f64>() / sizes.len() as f64);
     let after = operator.metrics().await;
     let grown = |name: &str| after.sum(name, &[]) - before.sum(name, &[]);
     let writes = |resource| after.writes(Some(resource)) - before.writes(Some(resource));
@@ -135,6 +142,19 @@ async fn compare(plane: &mut ControlPlane, nodes: usize, step: impl Fn(&str)) {
         "RSS after the relist, MiB",
         [&operator.process, &baseline].map(|process| process.mebibytes("VmRSS")),
     );
+}
+
+/// Both processes' RSS each second for a minute, in which headroom is scraped twice.
+async fn observe(operator: &Operator, baseline: &Process) -> Vec<[f64; 2]> {
+    let (mut seconds, mut sizes) = (tokio::time::interval(Duration::from_secs(1)), Vec::new());
+    for second in 0..MINUTE.as_secs() {
+        seconds.tick().await;
+        if second % 30 == 15 {
+            operator.metrics().await;
+        }
+        sizes.push([&operator.process, baseline].map(|process| process.mebibytes("VmRSS")));
+    }
+    sizes
 }
 
 /// It only caches pods and nodes, so it is a floor for an operator that caches whole pods.
@@ -197,6 +217,8 @@ async fn force_relist(
     population::replace(plane, nodes, 0..1).await;
     plane.start_api_server().await;
     eventually("both to relist", async || {
+        // A scrape of thousands of nodes is work, which would slow the relist.
+        tokio::time::sleep(Duration::from_secs(3)).await;
         (lists().await >= 2.0 * ours && pod_lists(baseline) > theirs).then_some(())
     })
     .await;

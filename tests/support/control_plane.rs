@@ -109,7 +109,7 @@ impl ControlPlane {
         let mut command = tool("kube-apiserver");
         command
             // So that it and the scale benchmark's baseline can both hold 150,000 pods in 24 GiB.
-            .env("GOMEMLIMIT", "10GiB")
+            .env("GOMEMLIMIT", "11GiB")
             .args([
                 format!("--etcd-servers={}", self.etcd_url),
                 format!("--secure-port={}", self.port),
