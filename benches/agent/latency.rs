@@ -20,7 +20,7 @@ use crate::{
     workloads,
 };
 
-const ROUNDS: u64 = 5;
+const ROUNDS: u64 = 10;
 const WINDOW: Duration = Duration::from_secs(4);
 /// Lets the agent raise its budget from the floor.
 const RAMP: Duration = Duration::from_secs(7);
@@ -33,6 +33,16 @@ enum Case {
     WithoutAgent,
     WithAgent,
 }
+
+/// Who decides where the server's threads run.
+#[derive(Clone, Copy)]
+enum Placement {
+    Kernel,
+    Pinned,
+}
+
+const PLACEMENTS: [Placement; 2] = [Placement::Kernel, Placement::Pinned];
+const CASES: [Case; 3] = [Case::Alone, Case::WithoutAgent, Case::WithAgent];
 
 #[derive(Default)]
 struct Totals {
@@ -84,18 +94,20 @@ pub async fn measure(bench: &Bench) {
         steps,
     };
 
-    let mut cases =
-        [Case::Alone, Case::WithoutAgent, Case::WithAgent].map(|case| (case, Totals::default()));
+    let mut tables = PLACEMENTS.map(|_| CASES.map(|_| Totals::default()));
     for round in 0..ROUNDS {
-        for (case, totals) in &mut cases {
-            scene.run(*case, round, totals).await;
+        for (row, case) in CASES.into_iter().enumerate() {
+            let totals = tables.each_mut().map(|table| &mut table[row]);
+            scene.run(case, round, totals).await;
         }
     }
-    print(&mut cases, cpus);
+    for (placement, table) in PLACEMENTS.into_iter().zip(&mut tables) {
+        print(placement, table, cpus);
+    }
 }
 
 impl Scene<'_> {
-    async fn run(&self, case: Case, round: u64, totals: &mut Totals) {
+    async fn run(&self, case: Case, round: u64, totals: [&mut Totals; 2]) {
         let log = self.bench.plane.directory().join("work.log");
         fs::write(&log, "").unwrap();
         let pods: Vec<_> = (self.be_uids.iter())
@@ -115,8 +127,8 @@ impl Scene<'_> {
         } else {
             None
         };
-        self.load(round, if agent.is_some() { RAMP } else { WINDOW / 20 })
-            .await;
+        let ramp = if agent.is_some() { RAMP } else { WINDOW / 20 };
+        self.load(Placement::Kernel, round, ramp).await;
 
         let be = self.bench.cgroups.class("besteffort");
         let counters = || {
@@ -126,15 +138,17 @@ impl Scene<'_> {
                 fs::metadata(&log).unwrap().len() * 10,
             )
         };
-        let (start, before) = (Instant::now(), counters());
-        let mut latencies = self.load(round, WINDOW).await;
-        let after = counters();
-        totals.elapsed += start.elapsed();
-        totals.server_cpu += after.0 - before.0;
-        totals.be_cpu += after.1 - before.1;
-        totals.be_work += after.2 - before.2;
-        totals.p99_by_round.push(percentile(&mut latencies, 99));
-        totals.latencies.extend(latencies);
+        for (placement, totals) in PLACEMENTS.into_iter().zip(totals) {
+            let (start, before) = (Instant::now(), counters());
+            let mut latencies = self.load(placement, round, WINDOW).await;
+            let after = counters();
+            totals.elapsed += start.elapsed();
+            totals.server_cpu += after.0 - before.0;
+            totals.be_cpu += after.1 - before.1;
+            totals.be_work += after.2 - before.2;
+            totals.p99_by_round.push(percentile(&mut latencies, 99));
+            totals.latencies.extend(latencies);
+        }
 
         drop((agent, computing));
         // So that no limit is left for the next case.
@@ -142,10 +156,14 @@ impl Scene<'_> {
     }
 
     /// The cases of one round get the same Poisson arrivals.
-    async fn load(&self, round: u64, span: Duration) -> Vec<Duration> {
+    async fn load(&self, placement: Placement, round: u64, span: Duration) -> Vec<Duration> {
         let port = self.port;
         let clients = (0..self.cpus * CONNECTIONS_PER_CPU).map(|client| {
-            tokio::task::spawn_blocking(move || call(port, round << 32 | client, span))
+            let cpu = match placement {
+                Placement::Kernel => 0,
+                Placement::Pinned => u8::try_from(client % self.cpus + 1).unwrap(),
+            };
+            tokio::task::spawn_blocking(move || call(port, cpu, round << 32 | client, span))
         });
         futures::future::try_join_all(clients)
             .await
@@ -155,9 +173,10 @@ impl Scene<'_> {
 }
 
 /// A request that has to wait for the one before it is timed from when it was due.
-fn call(port: u16, seed: u64, span: Duration) -> Vec<Duration> {
+fn call(port: u16, cpu: u8, seed: u64, span: Duration) -> Vec<Duration> {
     let mut server = TcpStream::connect(("127.0.0.1", port)).unwrap();
     server.set_nodelay(true).unwrap();
+    server.write_all(&[cpu]).unwrap();
     let (mut random, start) = (fastrand::Rng::with_seed(seed), Instant::now());
     let (mut due, mut latencies) = (start, Vec::new());
     while due < start + span {
@@ -181,17 +200,21 @@ fn percentile(latencies: &mut [Duration], percent: usize) -> Duration {
         .1
 }
 
-fn print(cases: &mut [(Case, Totals); 3], cpus: u64) {
+fn print(placement: Placement, cases: &mut [Totals; 3], cpus: u64) {
     let milliseconds = |duration: Duration| duration.as_secs_f64() * 1e3;
-    let alone = &mut cases[0].1;
+    let alone = &mut cases[0];
     let baseline = percentile(&mut alone.latencies, 99);
     let idle = cpus as f64 - alone.server_cpu.div_duration_f64(alone.elapsed);
-    println!("\nAlone, the server leaves {idle:.2} of {cpus} cores idle.\n");
+    let threads = match placement {
+        Placement::Kernel => "The kernel places the server's threads",
+        Placement::Pinned => "The server pins its threads",
+    };
+    println!("\n{threads}. Alone, it leaves {idle:.2} of {cpus} cores idle.\n");
     println!(
         "| Case | p50, ms | p99, ms | p99 ÷ alone | BE share of idle CPU | BE work a second | p99 by round |"
     );
     println!("|---|---|---|---|---|---|---|");
-    for (case, totals) in cases {
+    for (case, totals) in CASES.iter().zip(cases) {
         let name = match case {
             Case::Alone => "Alone",
             Case::WithoutAgent => "BE pods, no agent",

@@ -9,6 +9,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+
 fn work(steps: u64) {
     black_box((0..steps).fold(1_u64, |state, step| {
         black_box(state).wrapping_mul(31) ^ step
@@ -27,9 +29,15 @@ pub fn calibrate() -> u64 {
     (TRIAL as f64 * Duration::from_millis(1).div_duration_f64(fastest)) as u64
 }
 
-/// Answers each byte after one unit of work, with a thread for each connection.
+/// Answers each byte after one unit of work, with a thread for each connection. A first byte
+/// other than 0 pins the thread to that CPU of ours, counted from 1.
 pub fn serve(port: u16, steps: u64) {
     let answer = move |mut client: TcpStream| -> std::io::Result<()> {
+        let mut cpu = [0];
+        client.read_exact(&mut cpu)?;
+        if let Some(index) = cpu[0].checked_sub(1) {
+            pin(index.into())?;
+        }
         client.set_nodelay(true)?;
         loop {
             client.read_exact(&mut [0])?;
@@ -40,6 +48,13 @@ pub fn serve(port: u16, steps: u64) {
     for client in TcpListener::bind(("127.0.0.1", port)).unwrap().incoming() {
         thread::spawn(move || answer(client?));
     }
+}
+
+fn pin(index: usize) -> std::io::Result<()> {
+    let (ours, mut only) = (sched_getaffinity(None)?, CpuSet::new());
+    let mut cpus = (0..CpuSet::MAX_CPU).filter(|cpu| ours.is_set(*cpu));
+    only.set(cpus.nth(index).unwrap());
+    Ok(sched_setaffinity(None, &only)?)
 }
 
 /// Keeps every CPU busy, and prints a byte for every ten units of work.
