@@ -15,7 +15,7 @@ use crate::{
 
 /// Keeps a list's JSON from setting the agent's peak memory.
 const PAGE_SIZE: u32 = 50;
-/// About fifteen seconds of retries, in which an API server can restart.
+/// About twenty seconds of retries, in which an API server can restart.
 const TOLERATED_FAILURES: u32 = 7;
 
 /// Requests that have failed in a row. Events can't tell: a watch that resumes may have none.

@@ -82,13 +82,7 @@ mod tests {
     #[tokio::test]
     async fn a_new_child_is_told_to_the_watch_of_its_parent() {
         let mount = tempfile::tempdir().unwrap();
-        let [cpu, cpuacct, memory] = [(); 3].map(|()| mount.path().to_owned());
-        let root = Cgroup {
-            version: Version::V2,
-            cpu,
-            cpuacct,
-            memory,
-        };
+        let root = Cgroup::new(Version::V2, [mount.path(); 3].map(Into::into));
         let creations = Creations::start();
         let on_root = creations.watch(&root).unwrap();
         assert!(creations.watch(&root.child("pod")).is_none());

@@ -143,21 +143,16 @@ pub fn container_id(name: &str) -> Option<&str> {
 
 fn root_at(mount: &Path) -> Option<Cgroup> {
     if mount.join("cgroup.controllers").exists() {
-        return Some(Cgroup {
-            version: Version::V2,
-            cpu: mount.into(),
-            cpuacct: mount.into(),
-            memory: mount.into(),
-        });
+        return Some(Cgroup::new(Version::V2, [mount; 3].map(Into::into)));
     }
     let first =
         |names: &[&str]| (names.iter().map(|name| mount.join(name))).find(|path| path.is_dir());
-    Some(Cgroup {
-        version: Version::V1,
-        cpu: first(&["cpu", "cpu,cpuacct", "cpuacct,cpu"])?,
-        cpuacct: first(&["cpuacct", "cpu,cpuacct", "cpuacct,cpu"])?,
-        memory: first(&["memory"])?,
-    })
+    let directories = [
+        first(&["cpu", "cpu,cpuacct", "cpuacct,cpu"])?,
+        first(&["cpuacct", "cpu,cpuacct", "cpuacct,cpu"])?,
+        first(&["memory"])?,
+    ];
+    Some(Cgroup::new(Version::V1, directories))
 }
 
 fn search(parent: &Cgroup, depth: usize, found: &mut Vec<(Cgroup, Driver)>) {

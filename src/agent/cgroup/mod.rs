@@ -1,17 +1,20 @@
 //! The node's cgroups, v1 or v2: where they are, what they use and what they may use.
 
 mod creations;
+mod kept;
 mod layout;
 mod limit;
 mod usage;
 
 use std::{
     fs::{self, File},
-    io::{self, Read},
+    io,
+    os::unix::fs::FileExt,
     path::{Path, PathBuf},
 };
 
 pub use creations::{Creations, Watch};
+use kept::KeptFile;
 pub use layout::{Layout, LayoutError, container_id};
 pub use limit::LEAST_QUOTA;
 use rustix::io::Errno;
@@ -30,6 +33,8 @@ pub struct Cgroup {
     cpu: PathBuf,
     cpuacct: PathBuf,
     memory: PathBuf,
+    memory_usage: KeptFile,
+    memory_stat: KeptFile,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -62,13 +67,24 @@ impl CgroupError {
 }
 
 impl Cgroup {
-    pub fn child(&self, name: impl AsRef<Path>) -> Self {
+    fn new(version: Version, [cpu, cpuacct, memory]: [PathBuf; 3]) -> Self {
+        let usage = match version {
+            Version::V1 => "memory.usage_in_bytes",
+            Version::V2 => "memory.current",
+        };
         Self {
-            version: self.version,
-            cpu: self.cpu.join(&name),
-            cpuacct: self.cpuacct.join(&name),
-            memory: self.memory.join(&name),
+            memory_usage: KeptFile::at(memory.join(usage)),
+            memory_stat: KeptFile::at(memory.join("memory.stat")),
+            version,
+            cpu,
+            cpuacct,
+            memory,
         }
+    }
+
+    pub fn child(&self, name: impl AsRef<Path>) -> Self {
+        let parents = [&self.cpu, &self.cpuacct, &self.memory];
+        Self::new(self.version, parents.map(|parent| parent.join(&name)))
     }
 
     pub fn exists(&self) -> bool {
@@ -91,16 +107,18 @@ impl Cgroup {
     }
 }
 
-/// The kernel hands over each of these files in one read, which counts at hundreds a second.
 fn read<T>(path: &Path, parse: impl FnOnce(&str) -> Option<T>) -> Result<T> {
-    let mut buffer = [0; 4096];
     File::open(path)
-        .and_then(|mut file| file.read(&mut buffer))
-        .and_then(|length| {
-            str::from_utf8(&buffer[..length])
-                .ok()
-                .and_then(|text| parse(text.trim_end()))
-                .ok_or_else(|| io::Error::other("it does not hold what was expected"))
-        })
+        .and_then(|file| parse_from(&file, parse))
         .map_err(CgroupError::of("read", path))
+}
+
+/// The kernel hands over each of these files in one read, which counts at hundreds a second.
+fn parse_from<T>(file: &File, parse: impl FnOnce(&str) -> Option<T>) -> io::Result<T> {
+    let mut buffer = [0; 4096];
+    let length = file.read_at(&mut buffer, 0)?;
+    str::from_utf8(&buffer[..length])
+        .ok()
+        .and_then(|text| parse(text.trim_end()))
+        .ok_or_else(|| io::Error::other("it does not hold what was expected"))
 }

@@ -25,14 +25,11 @@ impl Cgroup {
 
     /// Page cache included.
     pub fn memory_usage(&self) -> Result<Bytes> {
-        let file = self.by_version("memory.usage_in_bytes", "memory.current");
-        match read(&self.memory.join(file), |text| text.parse().ok()) {
+        match self.memory_usage.read(|text| text.parse().ok()) {
             // The root of v2 has only statistics.
-            Err(error) if error.is_absent() && self.version == Version::V2 => {
-                read(&self.memory.join("memory.stat"), |text| {
-                    Some(Bytes(field(text, "anon")?) + Bytes(field(text, "file")?))
-                })
-            }
+            Err(error) if error.is_absent() && self.version == Version::V2 => self
+                .memory_stat
+                .read(|text| Some(Bytes(field(text, "anon")?) + Bytes(field(text, "file")?))),
             usage => usage.map(Bytes),
         }
     }
@@ -40,7 +37,7 @@ impl Cgroup {
     /// `usage` without the page cache that is cheap to drop, as kubelet counts it.
     pub fn working_set_of(&self, usage: Bytes) -> Result<Bytes> {
         let name = self.by_version("total_inactive_file", "inactive_file");
-        let inactive = read(&self.memory.join("memory.stat"), |text| field(text, name))?;
+        let inactive = self.memory_stat.read(|text| field(text, name))?;
         Ok((usage - Bytes(inactive)).max(Bytes::ZERO))
     }
 

@@ -2,6 +2,7 @@
 
 use std::{
     fs,
+    os::unix::fs::FileExt,
     path::{Path, PathBuf},
     sync::{
         Arc, Weak,
@@ -154,11 +155,11 @@ impl Group {
             ("memory.usage_in_bytes", "total_inactive_file"),
             ("memory.current", "inactive_file"),
         );
-        put(
+        overwrite(
             &self.memory.join("memory.stat"),
             format!("active_file 0\n{inactive} {}", cache * MIB),
         );
-        put(&self.memory.join(usage), (working_set + cache) * MIB);
+        overwrite(&self.memory.join(usage), (working_set + cache) * MIB);
     }
 
     pub fn stall_on_memory(&self, percent: u8) {
@@ -240,4 +241,13 @@ fn put(path: &Path, value: impl std::fmt::Display) {
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(&staged, format!("{value}\n")).unwrap();
     fs::rename(staged, path).unwrap();
+}
+
+/// For the files that the agent keeps open. Padding makes it one write, with nothing to truncate.
+fn overwrite(path: &Path, value: impl std::fmt::Display) {
+    let text = format!("{:64}", value.to_string());
+    match fs::File::options().write(true).open(path) {
+        Ok(file) => file.write_all_at(text.as_bytes(), 0).unwrap(),
+        Err(_) => put(path, text),
+    }
 }
