@@ -2,6 +2,8 @@
 
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
 
+use super::values;
+
 /// Flags that share the reason why they have no effect.
 struct Group {
     switches: &'static [&'static str],
@@ -83,7 +85,10 @@ impl<const AGENT: bool> IgnoredFlags<AGENT> {
 impl<const AGENT: bool> Args for IgnoredFlags<AGENT> {
     fn augment_args(command: Command) -> Command {
         let hidden = |name: &&'static str| Arg::new(name).long(name).hide(true);
-        let switch = |name| hidden(name).num_args(0..=1).require_equals(true);
+        let switch = |name| {
+            let bare_or_with_equals = hidden(name).num_args(0..=1).require_equals(true);
+            bare_or_with_equals.value_parser(values::switch)
+        };
         Self::GROUPS.iter().fold(command, |command, group| {
             command
                 .args(group.switches.iter().map(switch))

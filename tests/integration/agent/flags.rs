@@ -8,6 +8,7 @@ fn a_bad_value_is_named() {
         ("--cpu-target=80", "expected a number from 0 to 1"),
         ("--usage-report-addr=ftp://127.0.0.1", "expected host:port"),
         ("--usage-report-addr=127.0.0.1:1/path", "expected host:port"),
+        ("--numa-affinity-enabled=junk", "expected true or false"),
         ("--reports-buf-cap=0", "--reports-buf-cap"),
     ] {
         let output = headroom(&["agent", "--node=a", "--kubeconfig=/dev/null", flag]);
