@@ -1,10 +1,14 @@
 //! API clients with a rate limit, a deadline on every request, and a fence against writing
 //! without the Lease.
 
-use std::{num::NonZeroU32, sync::Arc, time::Duration};
+use std::{io::Read, num::NonZeroU32, sync::Arc, time::Duration};
 
+use flate2::bufread::GzDecoder;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
-use http::{Method, Request, Response};
+use http::{
+    HeaderValue, Method, Request, Response,
+    header::{ACCEPT_ENCODING, CONTENT_ENCODING},
+};
 use kube::{Client, client::Body};
 use prometheus::IntCounterVec;
 use tower::BoxError;
@@ -12,6 +16,7 @@ use tower::BoxError;
 use super::leadership::Leadership;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+const GZIP: HeaderValue = HeaderValue::from_static("gzip");
 
 /// A sustained rate with a burst on top.
 #[derive(Clone, Copy, Debug)]
@@ -96,22 +101,27 @@ impl Gate {
 /// The deadline covers the body too, except that of a watch, which has its own idle timeout.
 async fn send_with_deadline(
     transport: &Client,
-    request: Request<Body>,
+    mut request: Request<Body>,
 ) -> Result<Response<Body>, BoxError> {
-    let is_watch = request
-        .uri()
-        .query()
-        .is_some_and(|query| query.split('&').any(|pair| pair == "watch=true"));
+    let query = request.uri().query().unwrap_or_default();
+    let is_watch = query.split('&').any(|pair| pair == "watch=true");
+    // Uncompressed, a page arrives an object at a time, and each one wakes us.
+    if !is_watch && query.split('&').any(|pair| pair.starts_with("limit=")) {
+        request.headers_mut().insert(ACCEPT_ENCODING, GZIP);
+    }
     let exchange = async {
         let response = transport.send(request).await?;
         if is_watch {
             return Ok(response);
         }
-        let (head, body) = response.into_parts();
-        Ok(Response::from_parts(
-            head,
-            body.collect_bytes().await?.into(),
-        ))
+        let (mut head, body) = response.into_parts();
+        let mut body = body.collect_bytes().await?;
+        if head.headers.remove(CONTENT_ENCODING) == Some(GZIP) {
+            let mut plain = Vec::new();
+            GzDecoder::new(&*body).read_to_end(&mut plain)?;
+            body = plain.into();
+        }
+        Ok(Response::from_parts(head, body.into()))
     };
     tokio::time::timeout(REQUEST_TIMEOUT, exchange)
         .await

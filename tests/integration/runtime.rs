@@ -119,6 +119,21 @@ async fn crds_are_updated_without_loss_and_readiness_waits_for_the_caches() {
 }
 
 #[tokio::test]
+async fn a_list_large_enough_to_be_compressed_is_read() {
+    let plane = cluster(&["a"]).await;
+    // The API server compresses what is above 128 KiB.
+    let padding = json!({"metadata": {"annotations": {"padding": "x".repeat(200_000)}}});
+    let large = objects::pod("web", "a", json!({"cpu": "4", "memory": "40Gi"}));
+    let large = objects::merged(large, padding);
+    plane.api.create(objects::PODS, &large).await;
+    let operator = operator(&plane, &[]).await;
+    let usage = half_hour("a", &[("web", (1000, GI))]);
+    Reporter::plain(&operator).send(&usage).await;
+    let offer = left_by(&[estimate((1000, GI))]);
+    plane.api.expect_offer("a", offer, "Measured").await;
+}
+
+#[tokio::test]
 async fn sigterm_hands_over_at_once_with_the_history() {
     let plane = cluster(&["a"]).await;
     add_web_pod(&plane, "web", "a").await;
