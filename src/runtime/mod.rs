@@ -24,7 +24,7 @@ pub mod watch;
 
 use std::sync::Arc;
 
-use rustls::crypto::CryptoProvider;
+use rustls::{NamedGroup, crypto::CryptoProvider};
 
 use crate::model::time::Moment;
 
@@ -35,7 +35,9 @@ pub fn crypto_provider() -> Arc<CryptoProvider> {
             deprecated,
             reason = "ring has no post-quantum key exchange, but is kube's default"
         )]
-        let ring = rustls::crypto::ring::default_provider();
+        let mut ring = rustls::crypto::ring::default_provider();
+        // The first is sent unasked, and one that our servers lack would cost a round trip.
+        (ring.kx_groups).sort_by_key(|group| group.name() != NamedGroup::X25519);
         // Losing a race to install the same provider is harmless.
         let _ = ring.clone().install_default();
         Arc::new(ring)

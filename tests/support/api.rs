@@ -18,7 +18,9 @@ pub fn crypto_provider() -> std::sync::Arc<rustls::crypto::CryptoProvider> {
         deprecated,
         reason = "ring is the provider that the operator is built with"
     )]
-    let ring = rustls::crypto::ring::default_provider();
+    let mut ring = rustls::crypto::ring::default_provider();
+    // As the agent does, for which the scale benchmark stands in.
+    (ring.kx_groups).sort_by_key(|group| group.name() != rustls::NamedGroup::X25519);
     let _ = ring.clone().install_default();
     ring.into()
 }

@@ -18,7 +18,7 @@ mod tunnel;
 pub mod usage;
 mod wait;
 
-pub use api::{Api, http_client};
+pub use api::{Api, crypto_provider, http_client};
 pub use control_plane::{ControlPlane, tool};
 pub use operator::{Metrics, Operator, binary, headroom, printed};
 pub use process::{Process, Signal, free_port};

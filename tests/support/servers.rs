@@ -25,7 +25,7 @@ pub struct TlsServer {
 pub async fn serve_tls(router: Router) -> TlsServer {
     let issued = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
     let key = PrivateKeyDer::Pkcs8(issued.signing_key.serialize_der().into());
-    let config = rustls::ServerConfig::builder_with_provider(super::api::crypto_provider())
+    let config = rustls::ServerConfig::builder_with_provider(super::crypto_provider())
         .with_safe_default_protocol_versions()
         .and_then(|builder| {
             builder

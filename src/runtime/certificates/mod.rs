@@ -7,7 +7,7 @@ mod keyring;
 use std::{sync::Arc, time::Duration};
 
 use rustls::{
-    ServerConfig,
+    NamedGroup, ServerConfig,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
     server::{ClientHello, ResolvesServerCert},
     sign::CertifiedKey,
@@ -80,7 +80,10 @@ impl Certificates {
     }
 
     pub fn server_config(&self) -> Result<Arc<ServerConfig>, rustls::Error> {
-        let builder = ServerConfig::builder_with_provider(crypto_provider())
+        // rustls takes P-384 whenever it can, which nearly doubles the cost of a report.
+        let mut provider = Arc::unwrap_or_clone(crypto_provider());
+        (provider.kx_groups).retain(|group| group.name() != NamedGroup::secp384r1);
+        let builder = ServerConfig::builder_with_provider(provider.into())
             .with_safe_default_protocol_versions()?;
         Ok(Arc::new(
             builder

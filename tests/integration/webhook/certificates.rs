@@ -8,13 +8,18 @@ use std::{
     },
 };
 
+use rustls::{
+    ClientConfig, NamedGroup, RootCertStore,
+    pki_types::{CertificateDer, pem::PemObject},
+};
 use tokio::{
     net::{TcpListener, TcpStream},
     task::JoinSet,
 };
+use tokio_rustls::TlsConnector;
 
 use super::{ONLY_WEBHOOK, admit, at_level, ca_bundle, call, ordinary, review};
-use crate::support::{ControlPlane, NAMESPACE, Operator, Signal, eventually};
+use crate::support::{ControlPlane, NAMESPACE, Operator, Signal, crypto_provider, eventually};
 
 /// Does a Service's job: each new connection goes to the port in `target`.
 async fn start_service(target: Arc<AtomicU16>) -> (String, JoinSet<()>) {
@@ -96,6 +101,31 @@ async fn no_request_fails_while_the_certificate_is_renewed_and_a_replica_leaves(
     }
     burst_of_be_pods(&plane).await;
     assert!(sent_clients_away);
+}
+
+#[tokio::test]
+async fn a_client_that_prefers_p384_gets_a_cheaper_key_exchange() {
+    let plane = ControlPlane::start().await;
+    plane.install(&["webhook"]);
+    let operator = Operator::start(&plane, &[ONLY_WEBHOOK]).await;
+    let bundle = ca_bundle(&plane).await;
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(CertificateDer::pem_slice_iter(bundle.as_bytes()).flatten());
+    let mut provider = Arc::unwrap_or_clone(crypto_provider());
+    (provider.kx_groups).sort_by_key(|group| group.name() != NamedGroup::secp384r1);
+    let config = ClientConfig::builder_with_provider(provider.into())
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_root_certificates(roots)
+        .with_no_client_auth();
+
+    let socket = TcpStream::connect(("127.0.0.1", operator.webhook_port)).await;
+    let connected = TlsConnector::from(Arc::new(config))
+        .connect("127.0.0.1".try_into().unwrap(), socket.unwrap())
+        .await
+        .unwrap();
+    let group = connected.get_ref().1.negotiated_key_exchange_group();
+    assert_eq!(group.unwrap().name(), NamedGroup::X25519);
 }
 
 #[tokio::test]
