@@ -1,11 +1,11 @@
 //! What a node's pods are charged, in sum.
 
-use std::time::Duration;
+use std::{iter, time::Duration};
 
 use super::{
     pod::Pod,
     qos::Class,
-    tuning::{Percentiles, Tuning},
+    tuning::{OfferPolicy, Percentiles, Tuning},
     units::Resources,
 };
 
@@ -79,10 +79,9 @@ impl ChargedPods {
 
     /// Works out the charges that a decision under `tuning` may ask for.
     pub fn remember(&mut self, tuning: &Tuning) {
-        let [lower, higher] = tuning.neighbours();
-        let all = [*tuning, lower, higher];
-        self.remembered = all
+        let neighbours = (tuning.policy == OfferPolicy::Percentile).then(|| tuning.neighbours());
+        self.remembered = (iter::once(*tuning).chain(neighbours.into_iter().flatten()))
             .map(|it| (basis(&it), Charges::of(&self.pods, &it)))
-            .into();
+            .collect();
     }
 }

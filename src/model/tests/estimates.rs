@@ -155,24 +155,20 @@ fn only_newer_reports_of_colocation_nodes_are_recorded() {
 fn a_percentile_that_tips_to_and_fro_changes_no_offer_but_one_that_moves_does() {
     let mut scene = Scene::with([pod("a", 0, 0)]);
     let (mut offers, mut demands) = (BTreeSet::new(), BTreeSet::new());
-    for at in 0..1100 {
-        // A tenth of the samples are a bucket higher, and in the end all of them.
-        let millicores = if at % 10 == 0 || at >= 1000 {
-            5200
-        } else {
-            4900
-        };
+    for at in 0..1000 {
+        // A tenth of the samples are a bucket higher.
+        let millicores = if at % 10 == 0 { 5200 } else { 4900 };
         scene.report(at, &[("a", millicores)]);
         let decision = scene.decide(at);
         scene.publish(decision.offer.unwrap());
-        if (500..1000).contains(&at) {
+        if at >= 500 {
             offers.insert(decision.offer.unwrap().cpu);
             demands.insert(decision.breakdown.demand().cpu);
         }
     }
     assert_eq!((offers.len(), demands.len()), (1, 2));
 
-    for at in 1100..1500 {
+    for at in 1000..1500 {
         scene.report(at, &[("a", 5500)]);
     }
     let decision = scene.decide(1500);
