@@ -64,7 +64,7 @@ fn progress() -> impl Fn(&str) {
 
 async fn compare(plane: &mut ControlPlane, nodes: usize, step: impl Fn(&str)) {
     step("syncing the baseline");
-    let baseline = start_baseline(plane).await;
+    let baseline = start_baseline(plane, "baseline").await;
     let baseline_sync = baseline.cpu_seconds();
     step("syncing headroom");
     // Saves are under way throughout, as they always are in a cluster of any size.
@@ -101,21 +101,24 @@ async fn compare(plane: &mut ControlPlane, nodes: usize, step: impl Fn(&str)) {
     let writes = |resource| after.writes(Some(resource)) - before.writes(Some(resource));
     let pass = grown(&format!("{PASS}_sum")) / grown(&format!("{PASS}_count"));
 
-    let row = |figure: &str, [ours, theirs]: [f64; 2]| {
-        println!(
-            "| {figure} | {ours:.1} | {theirs:.1} | {:.3} |",
-            ours / theirs
-        )
-    };
+    step("a minute without reports");
+    let cpu_before = operator.process.cpu_seconds();
+    tokio::join!(agents.admit(MINUTE), observe(&operator, &baseline));
+    let cores_besides = (operator.process.cpu_seconds() - cpu_before) / MINUTE.as_secs_f64();
+
     println!("\n| {nodes} nodes | headroom | Baseline | Ratio |\n|---|---|---|---|");
     row("Steady RSS, MiB", steady);
-    row("CPU to sync, s", [our_sync, baseline_sync]);
+    row(
+        "CPU to sync, with checkpoints, s",
+        [our_sync, baseline_sync],
+    );
     println!(
         "| One pass, ms | {:.1} | 30000 (its period) | {:.4} |",
         pass * 1e3,
         pass / 30.0
     );
     println!("| CPU under steady usage, cores | {cores:.4} | | |");
+    println!("| Of which ingest | {:.4} | | |", cores - cores_besides);
     println!(
         "| Reports | {} | | |\n| Admissions | {} | | |",
         summary(reports),
@@ -142,6 +145,34 @@ async fn compare(plane: &mut ControlPlane, nodes: usize, step: impl Fn(&str)) {
         "RSS after the relist, MiB",
         [&operator.process, &baseline].map(|process| process.mebibytes("VmRSS")),
     );
+
+    step("syncing pods and nodes alone");
+    drop((operator, baseline));
+    row(
+        "CPU to sync pods and nodes, s",
+        sync_alone(plane, nodes).await,
+    );
+}
+
+fn row(figure: &str, [ours, theirs]: [f64; 2]) {
+    let ratio = ours / theirs;
+    println!("| {figure} | {ours:.2} | {theirs:.2} | {ratio:.3} |");
+}
+
+/// The median CPU seconds of each side's start, as one start varies twofold.
+async fn sync_alone(plane: &ControlPlane, nodes: usize) -> [f64; 2] {
+    let mut starts = [Vec::new(), Vec::new()];
+    for round in 0..if nodes > 1000 { 1 } else { 3 } {
+        let operator = Operator::start(plane, &["--use-checkpoint=false"]).await;
+        starts[0].push(operator.process.cpu_seconds());
+        drop(operator);
+        let baseline = start_baseline(plane, &format!("baseline-{round}")).await;
+        starts[1].push(baseline.cpu_seconds());
+    }
+    starts.map(|mut seconds| {
+        seconds.sort_by(f64::total_cmp);
+        seconds[seconds.len() / 2]
+    })
 }
 
 /// Both processes' RSS each second for a minute, in which headroom is scraped twice.
@@ -158,7 +189,7 @@ async fn observe(operator: &Operator, baseline: &Process) -> Vec<[f64; 2]> {
 }
 
 /// It only caches pods and nodes, so it is a floor for an operator that caches whole pods.
-async fn start_baseline(plane: &ControlPlane) -> Process {
+async fn start_baseline(plane: &ControlPlane, name: &str) -> Process {
     let mut command = support::tool("kube-controller-manager");
     command.args([
         "--kubeconfig=admin.kubeconfig",
@@ -168,7 +199,7 @@ async fn start_baseline(plane: &ControlPlane) -> Process {
     ]);
     let baseline = plane
         .spawn(
-            "baseline",
+            name,
             command.arg("--controllers=pod-garbage-collector-controller"),
         )
         .quiet();
