@@ -4,6 +4,7 @@ mod amounts;
 mod best_effort;
 mod decide;
 mod downward;
+mod object;
 mod online;
 mod patch;
 mod placement;

@@ -7,20 +7,20 @@ use compact_str::CompactString;
 use serde::{Deserialize, Deserializer, de::IgnoredAny};
 use serde_json::value::RawValue;
 
-use super::resource_list::ResourceList;
+use super::{object::only_from_objects, resource_list::ResourceList};
 use crate::model::pod::Role;
 
 pub type Labels = BTreeMap<String, String>;
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(remote = "Self", default)]
 pub struct Pod {
     pub metadata: Metadata,
     pub spec: Spec,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(remote = "Self", default, rename_all = "camelCase")]
 pub struct Metadata {
     /// Only profiles need them parsed.
     labels: Option<Box<RawValue>>,
@@ -30,13 +30,13 @@ pub struct Metadata {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(remote = "Self", default)]
 pub struct Owner {
     pub kind: CompactString,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(remote = "Self", default, rename_all = "camelCase")]
 pub struct Spec {
     #[serde(deserialize_with = "nullable")]
     init_containers: Vec<Container>,
@@ -53,7 +53,7 @@ pub struct Spec {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(remote = "Self", default, rename_all = "camelCase")]
 pub struct Container {
     pub name: CompactString,
     pub resources: Option<Requirements>,
@@ -63,7 +63,7 @@ pub struct Container {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(remote = "Self", default)]
 pub struct Requirements {
     #[serde(deserialize_with = "nullable")]
     pub requests: ResourceList,
@@ -72,20 +72,20 @@ pub struct Requirements {
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(remote = "Self", rename_all = "camelCase")]
 pub struct Variable {
     pub value_from: Option<Source>,
 }
 
 /// Where a variable or a file gets its value.
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(remote = "Self", rename_all = "camelCase")]
 pub struct Source {
     pub resource_field_ref: Option<Box<ResourceField>>,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(remote = "Self", default, rename_all = "camelCase")]
 pub struct ResourceField {
     pub container_name: CompactString,
     pub resource: CompactString,
@@ -94,6 +94,7 @@ pub struct ResourceField {
 
 /// A volume, or one source of a projected volume.
 #[derive(Deserialize)]
+#[serde(remote = "Self")]
 pub struct Volume {
     #[serde(rename = "downwardAPI")]
     pub downward_api: Option<DownwardFiles>,
@@ -101,37 +102,41 @@ pub struct Volume {
 }
 
 #[derive(Deserialize)]
+#[serde(remote = "Self")]
 pub struct DownwardFiles {
     #[serde(default, deserialize_with = "nullable")]
     pub items: Vec<Source>,
 }
 
 #[derive(Deserialize)]
+#[serde(remote = "Self")]
 pub struct Projected {
     #[serde(default, deserialize_with = "nullable")]
     pub sources: Vec<Volume>,
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(remote = "Self", rename_all = "camelCase")]
 pub struct Affinity {
     pub node_affinity: Option<NodeAffinity>,
 }
 
 #[derive(Deserialize)]
+#[serde(remote = "Self")]
 pub struct NodeAffinity {
     #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
     pub required: Option<NodeSelector>,
 }
 
 #[derive(Deserialize)]
+#[serde(remote = "Self")]
 pub struct NodeSelector {
     #[serde(rename = "nodeSelectorTerms", default, deserialize_with = "nullable")]
     pub terms: Vec<Term>,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(remote = "Self", default, rename_all = "camelCase")]
 pub struct Term {
     #[serde(deserialize_with = "nullable")]
     pub match_expressions: Vec<Expression>,
@@ -140,12 +145,17 @@ pub struct Term {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(remote = "Self", default)]
 pub struct Expression {
     pub key: String,
     pub operator: CompactString,
     #[serde(deserialize_with = "nullable")]
     pub values: Vec<CompactString>,
+}
+
+only_from_objects! {
+    Pod, Metadata, Owner, Spec, Container, Requirements, Variable, Source, ResourceField,
+    Volume, DownwardFiles, Projected, Affinity, NodeAffinity, NodeSelector, Term, Expression
 }
 
 /// A container, and where it stands in its pod.

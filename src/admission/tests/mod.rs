@@ -65,6 +65,24 @@ fn admit_with(pod: &Value, profile: Option<&Profile>) -> Result<(Value, Vec<Stri
     Ok((patched, first.warnings))
 }
 
+#[test]
+fn an_array_is_not_taken_for_an_object() {
+    for spec in [
+        json!([]),
+        json!({"affinity": [{}]}),
+        json!({"containers": [["app"]]}),
+        json!({"containers": [{"name": "app", "resources": []}]}),
+    ] {
+        let error = serde_json::from_str::<Pod>(&pod("BE", spec).to_string()).err();
+        assert!(
+            error
+                .unwrap()
+                .to_string()
+                .contains("invalid type: sequence")
+        );
+    }
+}
+
 /// `admit` checks that the patch applies, and that its result is valid and final.
 #[test]
 fn a_fuzzed_pod_is_refused_or_gets_a_sound_patch() {
