@@ -82,4 +82,12 @@ mod tests {
         fs::rename(other, &path).unwrap();
         assert_eq!(number(&file).unwrap(), 3);
     }
+
+    #[test]
+    fn a_file_is_not_kept_once_many_are_open() {
+        let early = tempfile::tempfile().unwrap();
+        let late = rustix::io::fcntl_dupfd_cloexec(&early, MOST_KEPT.try_into().unwrap());
+        assert!(leaves_enough_descriptors(&early));
+        assert!(!leaves_enough_descriptors(&late.unwrap().into()));
+    }
 }
