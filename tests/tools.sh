@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Prints a directory that holds the programs that tests run, fetching them if need be: etcd, kubectl
 # and the Kubernetes servers or, given the argument `prometheus`, that and promtool.
-# It looks in KUBEBUILDER_ASSETS, then PATH, then conda-forge, then the makers' releases.
+# It looks in KUBEBUILDER_ASSETS, then PATH, then a package archive, then the makers' releases.
 # KUBERNETES_VERSION picks a version, and skips the first two.
 set -euo pipefail
 
@@ -9,13 +9,13 @@ readonly suite=${1:-kubernetes}
 readonly cache=${XDG_CACHE_HOME:-$HOME/.cache}/headroom
 readonly etcd_version=v3.5.21
 if [[ $suite == prometheus ]]; then
-  readonly version=2.34.0 pinned=
+  readonly version=2.42.0 pinned=
   readonly programs=(prometheus promtool)
-  readonly packages=("prometheus=$version")
+  from_archive() { from_debian; } # conda-forge has no promtool.
 else
   readonly version=${KUBERNETES_VERSION:-1.34.3} pinned=${KUBERNETES_VERSION:-}
   readonly programs=(etcd kubectl kube-apiserver kube-scheduler kube-controller-manager)
-  readonly packages=("kubernetes-server=$version" "kubernetes-client=${version%.*}" etcd)
+  from_archive() { from_conda; }
 fi
 readonly prefix=$cache/$suite-$version
 readonly work=$prefix.download
@@ -36,14 +36,29 @@ link_installed() {
   done
 }
 
+# The from_* functions are called as conditions, where `set -e` has no effect, so each step is checked.
 from_conda() {
   local conda
   conda=$(command -v micromamba || command -v mamba || command -v conda) || return 1
   rm -rf "$prefix"
-  "$conda" create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "${packages[@]}"
+  "$conda" create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge \
+    "kubernetes-server=$version" "kubernetes-client=${version%.*}" etcd
 }
 
-# Called as a condition, where `set -e` has no effect, so each step is checked.
+# Unpacks whatever version the distribution has. With package lists of its own, it needs no root.
+from_debian() {
+  local apt=(apt-get -qq -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work" -o APT::Sandbox::User=root)
+  local program
+  command -v apt-get >/dev/null || return 1
+  rm -rf "$work" "$prefix" && mkdir -p "$work/lists/partial" && "${apt[@]}" update || return 1
+  # Newer releases package promtool separately.
+  for program in "${programs[@]}"; do
+    [[ -x $work/usr/bin/$program ]] ||
+      (cd "$work" && "${apt[@]}" download "$program" && dpkg-deb -x "$program"_*.deb .) || return 1
+  done
+  mv "$work/usr" "$prefix" && rm -rf "$work"
+}
+
 from_releases() {
   local arch
   case "$(uname -sm)" in
@@ -89,8 +104,8 @@ if [[ -z $pinned ]] && link_installed "$cache/installed"; then
 fi
 if ! is_complete "$prefix/bin"; then
   echo "Fetching ${programs[*]} into $prefix" >&2
-  from_conda >&2 || from_releases >&2 || {
-    echo "Cannot fetch ${programs[*]}. Put them in PATH or KUBEBUILDER_ASSETS, or install micromamba." >&2
+  { from_archive >&2 && is_complete "$prefix/bin"; } || from_releases >&2 || {
+    echo "Cannot fetch ${programs[*]}. Put them in PATH or KUBEBUILDER_ASSETS." >&2
     exit 1
   }
 fi
