@@ -11,7 +11,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use crate::support::{
-    ControlPlane, Operator, http_client,
+    ControlPlane, Operator, eventually, http_client,
     objects::{self, PODS, merged},
 };
 
@@ -50,10 +50,14 @@ fn configuration(kind: &str) -> String {
 }
 
 /// The authorities that the API server trusts; empty until the operator has registered.
+/// A replica can be ready before the leader has registered it.
 async fn ca_bundle(plane: &ControlPlane) -> String {
-    let stored = plane.api.get(&configuration("mutating")).await;
-    let encoded = stored["webhooks"][0]["clientConfig"]["caBundle"].as_str();
-    String::from_utf8(BASE64_STANDARD.decode(encoded.unwrap_or_default()).unwrap()).unwrap()
+    let encoded = eventually("a caBundle", async || {
+        let stored = plane.api.get(&configuration("mutating")).await;
+        (stored["webhooks"][0]["clientConfig"]["caBundle"].as_str()).map(String::from)
+    })
+    .await;
+    String::from_utf8(BASE64_STANDARD.decode(encoded).unwrap()).unwrap()
 }
 
 fn review(operation: &str, namespace: &str, pod: &Value) -> Value {
