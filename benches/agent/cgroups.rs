@@ -17,7 +17,7 @@ const MACHINE: &str = "/sys/fs/cgroup";
 pub struct Subtree {
     /// Links that make the subtree look like a whole node's cgroups.
     links: TempDir,
-    root: Group,
+    pub root: Group,
     /// Where this process started.
     home: Group,
 }

@@ -50,6 +50,7 @@ struct Totals {
     p99_by_round: Vec<Duration>,
     server_cpu: Duration,
     be_cpu: Duration,
+    node_cpu: Duration,
     be_work: u64,
     elapsed: Duration,
 }
@@ -136,6 +137,7 @@ impl Scene<'_> {
                 self.server.cpu_time(),
                 be.cpu_time(),
                 fs::metadata(&log).unwrap().len() * 10,
+                self.bench.cgroups.root.cpu_time(),
             )
         };
         for (placement, totals) in PLACEMENTS.into_iter().zip(totals) {
@@ -146,6 +148,7 @@ impl Scene<'_> {
             totals.server_cpu += after.0 - before.0;
             totals.be_cpu += after.1 - before.1;
             totals.be_work += after.2 - before.2;
+            totals.node_cpu += after.3 - before.3;
             totals.p99_by_round.push(percentile(&mut latencies, 99));
             totals.latencies.extend(latencies);
         }
@@ -211,9 +214,9 @@ fn print(placement: Placement, cases: &mut [Totals; 3], cpus: u64) {
     };
     println!("\n{threads}. Alone, it leaves {idle:.2} of {cpus} cores idle.\n");
     println!(
-        "| Case | p50, ms | p99, ms | p99 ÷ alone | BE share of idle CPU | BE work a second | p99 by round |"
+        "| Case | p50, ms | p99, ms | p99 ÷ alone | BE share of idle CPU | BE work a second | Node busy | p99 by round |"
     );
-    println!("|---|---|---|---|---|---|---|");
+    println!("|---|---|---|---|---|---|---|---|");
     for (case, totals) in CASES.iter().zip(cases) {
         let name = match case {
             Case::Alone => "Alone",
@@ -222,12 +225,13 @@ fn print(placement: Placement, cases: &mut [Totals; 3], cpus: u64) {
         };
         let [p50, p99] = [50, 99].map(|percent| percentile(&mut totals.latencies, percent));
         println!(
-            "| {name} | {:.2} | {:.2} | {:.2} | {:.0}% | {:.0} | {:.2?} |",
+            "| {name} | {:.2} | {:.2} | {:.2} | {:.0}% | {:.0} | {:.0}% | {:.2?} |",
             milliseconds(p50),
             milliseconds(p99),
             p99.div_duration_f64(baseline),
             totals.be_cpu.div_duration_f64(totals.elapsed) / idle * 100.0,
             totals.be_work as f64 / totals.elapsed.as_secs_f64(),
+            totals.node_cpu.div_duration_f64(totals.elapsed) / cpus as f64 * 100.0,
             totals
                 .p99_by_round
                 .iter()

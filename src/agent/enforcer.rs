@@ -8,6 +8,7 @@ use std::{
 };
 
 use futures::{Stream, StreamExt};
+use tokio::time::sleep;
 use tracing::{debug, info};
 
 use super::{
@@ -19,16 +20,16 @@ use super::{
     node::Node,
     pods::Pods,
     report,
+    ticks::{TICK, next_tick},
     uplink::Uplink,
     watch::Failures,
 };
 use crate::{
     api::{pod::SlimPod, report::EvictionRequest},
     model::{units::Share, usage::AgentHealth},
-    runtime::{changes::Change, probes::Readiness, tasks::every},
+    runtime::{changes::Change, probes::Readiness},
 };
 
-const TICK: Duration = Duration::from_secs(1);
 /// Each pod's cgroups are checked once in this many ticks, as systemd or a runtime may reset them.
 const RECONCILE_TICKS: usize = 10;
 /// A write can fail for a moment: v1 counts a removed child's quota until it has been freed.
@@ -76,20 +77,21 @@ impl Enforcer {
     }
 
     pub async fn run(mut self, pod_changes: impl Stream<Item = Change<SlimPod>>) {
-        let (mut pod_changes, mut ticks) = (pin!(pod_changes), every(TICK));
+        let (mut pod_changes, mut tick) = (pin!(pod_changes), pin!(sleep(Duration::ZERO)));
         loop {
             tokio::select! {
                 Some(change) = pod_changes.next() => {
                     let was_synced = self.pods.synced;
                     self.pods.receive(change);
                     if self.pods.synced && !was_synced {
-                        ticks.reset_immediately();
+                        tick.set(sleep(Duration::ZERO));
                     }
                 }
                 created = self.creations.next() => self.pods.iter_mut().for_each(|pod| pod.notice(&created)),
                 (uid, answer) = self.uplink.next_answer() => self.evictor.answered(uid, answer, Instant::now()),
-                _ = ticks.tick() => {
+                () = &mut tick => {
                     self.tick();
+                    tick.as_mut().reset(next_tick());
                     continue;
                 }
             }

@@ -11,6 +11,7 @@ mod pod;
 mod pods;
 mod report;
 mod spec;
+mod ticks;
 mod uplink;
 mod watch;
 
