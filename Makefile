@@ -1,5 +1,8 @@
 .PHONY: test lint demo crds manifests fuzz faults
 
+# Each test starts its own control plane, which takes a quarter less CPU with these.
+test: export GOGC = 400
+test: export GOMAXPROCS = 1
 test: ## Unit tests, and the built binary against a real API server
 	tests/tools.sh >/dev/null
 	prometheus=$$(tests/tools.sh prometheus) && PATH="$$PATH:$$prometheus" cargo test --locked
