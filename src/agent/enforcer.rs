@@ -118,7 +118,7 @@ impl Enforcer {
             pressure: cpu || memory,
         };
         self.metrics.show_state(health.enforcing, cpu, memory);
-        // A start is no news until there is a second's usage, or a fault, to report.
+        // A start is no news until there is usage, or a fault, to report.
         let is_news = !is_first && self.reported != Some(health);
         if is_news || now + TICK / 2 >= self.next_report {
             let report = report::take(

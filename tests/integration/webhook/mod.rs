@@ -49,8 +49,7 @@ fn configuration(kind: &str) -> String {
     format!("{CONFIGURATIONS}/{kind}webhookconfigurations/colocation-manager-webhook")
 }
 
-/// The authorities that the API server trusts; empty until the operator has registered.
-/// A replica can be ready before the leader has registered it.
+/// The authorities that the API server trusts. A replica can be ready before they are registered.
 async fn ca_bundle(plane: &ControlPlane) -> String {
     let encoded = eventually("a caBundle", async || {
         let stored = plane.api.get(&configuration("mutating")).await;
