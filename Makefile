@@ -8,8 +8,8 @@ test: ## Unit tests, and the built binary against a real API server
 	prometheus=$$(tests/tools.sh prometheus) && PATH="$$PATH:$$prometheus" cargo test --locked
 
 lint: ## rustfmt, clippy and shellcheck
-	cargo fmt --check
-	cargo clippy --locked --all-targets --test e2e -- -D warnings
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets --test e2e -- -D warnings
 	git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
 
 demo: ## A simulated cluster on loopback; KEEP=1 leaves it up

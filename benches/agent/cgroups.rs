@@ -10,7 +10,7 @@ use std::{
 
 use tempfile::TempDir;
 
-use crate::support::Process;
+use support::Process;
 
 const MACHINE: &str = "/sys/fs/cgroup";
 

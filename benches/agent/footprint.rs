@@ -4,10 +4,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::{
-    Bench,
-    support::objects::{be_pod, merged, pod},
-};
+use crate::Bench;
+use support::objects::{be_pod, merged, pod};
 
 const PODS: usize = 100;
 const CONTAINERS: [&str; 2] = ["app", "proxy"];

@@ -10,14 +10,10 @@ use std::{
 
 use serde_json::json;
 
-use crate::{
-    Bench,
-    cgroups::Group,
-    support::{
-        eventually, free_port,
-        objects::{be_pod, pod},
-    },
-    workloads,
+use crate::{Bench, cgroups::Group, workloads};
+use support::{
+    eventually, free_port,
+    objects::{be_pod, pod},
 };
 
 const ROUNDS: u64 = 10;

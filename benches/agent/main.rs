@@ -5,22 +5,15 @@
     reason = "a panic is how a benchmark fails"
 )]
 
-#[path = "../../tests/support/mod.rs"]
-mod support;
-
-#[allow(dead_code, reason = "the tests use the rest")]
-#[path = "../../tests/integration/agent/daemon.rs"]
-mod daemon;
-
 mod cgroups;
 mod footprint;
 mod latency;
 mod workloads;
 
-use crate::{
-    cgroups::Subtree,
-    daemon::{Agent, Site},
-    support::{ControlPlane, Operator},
+use crate::cgroups::Subtree;
+use support::{
+    ControlPlane, Operator,
+    agent::{Agent, Site},
 };
 
 struct Bench {

@@ -8,10 +8,8 @@ use std::{
 use futures::{StreamExt, stream};
 use serde_json::{Map, json};
 
-use crate::{
-    population::{PODS_PER_NODE, Pod, node_name},
-    support::{ControlPlane, NAMESPACE, Operator, http_client, usage::minutes_ago},
-};
+use crate::population::{PODS_PER_NODE, Pod, node_name};
+use support::{ControlPlane, NAMESPACE, Operator, http_client, usage::minutes_ago};
 
 pub struct Agents {
     http: reqwest::Client,

@@ -5,9 +5,6 @@
     reason = "a panic is how a benchmark fails"
 )]
 
-#[path = "../../tests/support/mod.rs"]
-mod support;
-
 mod agents;
 mod population;
 

@@ -5,7 +5,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 
-use crate::support::{
+use support::{
     ControlPlane, NAMESPACE, http_client,
     objects::{colocation_node, merged, pod},
     usage::minutes_ago,

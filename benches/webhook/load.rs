@@ -39,7 +39,7 @@ impl Client {
     ) -> Self {
         let mut roots = RootCertStore::empty();
         roots.add(trusted.clone()).unwrap();
-        let config = ClientConfig::builder_with_provider(crate::runtime::crypto_provider())
+        let config = ClientConfig::builder_with_provider(headroom::internals::crypto_provider())
             .with_safe_default_protocol_versions()
             .unwrap()
             .with_root_certificates(roots)

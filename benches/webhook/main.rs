@@ -1,15 +1,6 @@
 //! Throughput and latency of the webhook, as ratios to an empty handler on the same TLS server.
 #![allow(clippy::unwrap_used, reason = "a panic is how a benchmark fails")]
 
-// The binary has no empty handler, so the benchmark builds the same server from its source.
-#[allow(dead_code, unused_imports, reason = "only the webhook is used")]
-#[path = "../../src"]
-mod source {
-    pub mod admission;
-    pub mod api;
-    pub mod model;
-    pub mod runtime;
-}
 mod load;
 mod reviews;
 
@@ -18,17 +9,12 @@ use std::{
     time::Duration,
 };
 
-use admission::{Settings, Surroundings};
 use axum::{body::Bytes, routing::post};
-use load::{Client, Sample};
-use model::units::Resources;
-use runtime::{
-    certificates::{Certificates, Identity},
-    metrics::Metrics,
-    server::Server,
-    tasks::Tasks,
+use headroom::internals::{
+    AdmissionCache, Certificates, Identity, LIMITS, Metrics, Resources, Server, Settings, Tasks,
+    router,
 };
-use source::{admission, api, model, runtime};
+use load::{Client, Sample};
 
 const CONNECTIONS: usize = 8;
 const ROUNDS: usize = 25;
@@ -65,11 +51,11 @@ async fn serve(identity: Identity) -> SocketAddr {
     let certificates = Certificates::default();
     certificates.replace(identity);
     let settings = Settings {
-        namespace: api::keys::DEFAULT_NAMESPACE.into(),
+        namespace: support::NAMESPACE.into(),
         scheduler_name: None,
         be_defaults: Resources::new("100m".parse().unwrap(), "128Mi".parse().unwrap()),
     };
-    let router = admission::router(settings, Surroundings::default(), &Metrics::default())
+    let router = router(settings, AdmissionCache::default(), &Metrics::default())
         .unwrap()
         .route("/empty", post(async |_: Bytes| "{}"));
     let address = TcpListener::bind("127.0.0.1:0")
@@ -80,7 +66,7 @@ async fn serve(identity: Identity) -> SocketAddr {
     Server::bind("webhook", address)
         .await
         .unwrap()
-        .limits(admission::LIMITS)
+        .limits(LIMITS)
         .wind_down_after(&tasks)
         .tls(certificates.server_config().unwrap())
         .spawn(&tasks, router);

@@ -2,11 +2,9 @@
 
 use serde_json::json;
 
-use crate::{
-    simulation::{NODE_NAMES, Simulation},
-    support::{
-        ControlPlane, Operator, eventually, eventually_equals, headroom, objects::PODS, source,
-    },
+use crate::simulation::{NODE_NAMES, Simulation};
+use support::{
+    ControlPlane, Operator, eventually, eventually_equals, headroom, objects::PODS, source,
 };
 
 pub async fn show(plane: &ControlPlane, operator: &Operator) -> Simulation {

@@ -5,9 +5,6 @@
     reason = "a panic is how the demo fails"
 )]
 
-#[path = "../../tests/support/mod.rs"]
-mod support;
-
 mod colocation;
 mod npu;
 mod simulation;

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{ControlPlane, eventually, kubelet::Kubelets};
+use support::{ControlPlane, eventually, kubelet::Kubelets};
 
 const POLICIES: &str = "/apis/npu.openfuyao.com/v1/npuclusterpolicies";
 const NODES: [&str; 2] = ["npu-1", "npu-2"];
@@ -15,7 +15,7 @@ pub async fn show(plane: &mut ControlPlane) {
         "headroom",
         "--ignore-not-found",
         "-n",
-        crate::support::NAMESPACE,
+        support::NAMESPACE,
     ];
     plane.kubectl(&own, "").unwrap();
     plane.start_controllers("daemonset,deployment,replicaset,garbagecollector,serviceaccount");

@@ -11,7 +11,7 @@ use std::{
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
 
-use crate::support::{
+use support::{
     ControlPlane, Operator,
     objects::{NODES, PODS, colocation_node, pod},
     usage::{Amounts, GI, Reporter, agent_token, minutes_ago, report},

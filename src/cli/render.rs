@@ -7,7 +7,7 @@ use anyhow::{Context, ensure};
 use super::{npu::NpuFlags, process, values::dns_label};
 use crate::{
     api::{keys::DEFAULT_NAMESPACE, npu::Policy},
-    npu::{self, Catalog, Surroundings},
+    npu::{self, AdmissionCache, Catalog},
 };
 
 /// More than the API server would store.
@@ -39,10 +39,10 @@ impl Flags {
         for setting in policy.spec.unsupported() {
             eprintln!("warning: {setting} is not supported, and is left out");
         }
-        let around = Surroundings {
+        let around = AdmissionCache {
             namespace: self.npu.namespaces(&self.namespace).of(&policy).into(),
             architecture: self.arch,
-            ..Surroundings::default()
+            ..AdmissionCache::default()
         };
         let stack = npu::render(&Catalog::load()?, &policy.spec, &around);
         if self.images {

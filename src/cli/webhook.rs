@@ -9,8 +9,8 @@ use kube::CustomResourceExt;
 
 use super::{serving::Serving, values::dns_label};
 use crate::{
-    admission::{self, Endpoint, Settings, Surroundings},
     api::{Crd, colocation_profile::ColocationProfile},
+    colocation::admission::{self, AdmissionCache, Endpoint, Settings},
     model::{
         quantity::QuantityError,
         units::{Amount, Bytes, Millicores, Resources},
@@ -73,8 +73,8 @@ impl WebhookFlags {
             scheduler_name: self.scheduler_name.clone(),
             be_defaults: Resources::new(self.be_default_cpu, self.be_default_memory),
         };
-        let surroundings = Surroundings::watch(cluster).await;
-        let router = admission::router(settings, surroundings, &cluster.metrics)?;
+        let cache = AdmissionCache::watch(cluster).await;
+        let router = admission::router(settings, cache, &cluster.metrics)?;
         server
             .limits(admission::LIMITS)
             .wind_down_after(&cluster.tasks)

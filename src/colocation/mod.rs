@@ -1,5 +1,6 @@
 //! Turns measured usage into best-effort node resources.
 
+pub mod admission;
 mod checkpoints;
 mod evictions;
 mod explanation;

@@ -230,7 +230,7 @@ mod tests {
     #[test]
     fn fuzzed_quantities_keep_their_sign() {
         for sample in ["-12.345Gi", "+987.6e-7", "100000000000000000m"] {
-            crate::fuzz::fuzz(sample, 3000, |input| {
+            support::fuzz::fuzz(sample, 3000, |input| {
                 let parsed = parse(&String::from_utf8_lossy(input), 0);
                 parsed
                     .inspect(|amount| {

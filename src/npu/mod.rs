@@ -26,7 +26,7 @@ use self::metrics::NpuMetrics;
 pub use self::{
     component::Catalog,
     manifest::parse as parse_policy,
-    render::{Surroundings, render, shared},
+    render::{AdmissionCache, render, shared},
     withdraw::uninstall,
 };
 use crate::{api::npu::Policy, runtime::cluster::Cluster};

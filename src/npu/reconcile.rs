@@ -20,7 +20,7 @@ use super::{
     node::{NodeFacts, USUAL_SOCKET},
     node_writer::NodeWriter,
     object::digest,
-    render::{self, Rendered, Surroundings},
+    render::{self, AdmissionCache, Rendered},
     site::{self, Site},
     status::{Findings, READY},
     sync::{Applied, Outcome, Syncer, shared},
@@ -117,7 +117,7 @@ impl Reconciler {
         let has_nfd_labels = nodes.iter().any(|row| row.facts.has_nfd_labels);
         nodes.retain(|row| row.facts.concerns_us());
         let facts: Vec<_> = nodes.iter().map(|row| &*row.facts).collect();
-        let around = surroundings(self.operator.namespaces.of(policy), spec, &facts);
+        let around = cache(self.operator.namespaces.of(policy), spec, &facts);
         let stack = render::render(&self.operator.catalog, spec, &around);
         let sites = site::sites(
             facts.into_iter(),
@@ -270,7 +270,7 @@ impl Reconciler {
     }
 }
 
-fn surroundings(namespace: &str, spec: &PolicySpec, nodes: &[&NodeFacts]) -> Surroundings {
+fn cache(namespace: &str, spec: &PolicySpec, nodes: &[&NodeFacts]) -> AdmissionCache {
     let selector = &spec.vcscheduler.workload.basics.placement.node_selector;
     let is_master = |node: &NodeFacts| {
         node.label(keys::MASTER_SELECTOR)
@@ -291,7 +291,7 @@ fn surroundings(namespace: &str, spec: &PolicySpec, nodes: &[&NodeFacts]) -> Sur
             .filter(|it| node.has_npu() && *it != USUAL_SOCKET)?;
         Some((node.name.clone(), socket.to_owned()))
     };
-    Surroundings {
+    AdmissionCache {
         namespace: namespace.into(),
         architecture: commonest
             .map_or("arm64", |(architecture, _)| architecture)

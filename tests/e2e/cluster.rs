@@ -10,10 +10,8 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::{
-    services,
-    support::{ControlPlane, NAMESPACE, Process, binary, objects::PODS, source, within},
-};
+use crate::services;
+use support::{ControlPlane, NAMESPACE, Process, binary, objects::PODS, source, within};
 
 pub const NODE: &str = "/api/v1/nodes/node";
 const NODE_SHELL: &str = "198.19.0.2:23";

@@ -5,9 +5,6 @@
     reason = "a panic is how a test fails"
 )]
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod cgroups;
 mod cluster;
 mod services;
@@ -20,9 +17,9 @@ use serde_json::{Value, json};
 use crate::{
     cgroups::Cgroup,
     cluster::{Cluster, NODE, is_ready, node_kind, until},
-    support::{NAMESPACE, objects::PODS, source},
     workloads::{REST, SPIN, burst, container, hold, pod, with_spec},
 };
+use support::{NAMESPACE, objects::PODS, source};
 
 const MIB: i64 = 1 << 20;
 const BE: Option<&str> = Some("BE");

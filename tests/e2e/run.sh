@@ -39,6 +39,11 @@ find_kernel() {
   echo "$cache/kernel"
 }
 
+# Picks the program of one kind of target from cargo's messages.
+executable() {
+  sed -n 's/.*"kind":\["'"$1"'"\].*"executable":"\([^"]*\)".*/\1/p'
+}
+
 clean_up() {
   local cgroup
   trap '' INT TERM
@@ -58,8 +63,10 @@ clean_up() {
 install_packages containerd=containerd runc=runc /usr/lib/cni/ptp=containernetworking-plugins \
   busybox=busybox-static ip=iproute2 strip=binutils
 E2E_KUBELET=$(find_kubelet)
-program=$(cargo test --locked --test e2e --no-run --message-format=json-render-diagnostics |
-  sed -n 's/.*"kind":\["test"\].*"executable":"\([^"]*\)".*/\1/p')
+built=$(cargo test --locked --test e2e --no-run --message-format=json-render-diagnostics)
+program=$(executable test <<<"$built")
+CARGO_BIN_EXE_headroom=$(executable bin <<<"$built")
+export CARGO_BIN_EXE_headroom
 
 TMPDIR=$(mktemp -d -t headroom-e2e.XXXXXX)
 export TMPDIR E2E_KUBELET E2E_CGROUP=headroom-e2e-$$

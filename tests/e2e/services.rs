@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use serde_json::Value;
 use tokio::net::{TcpListener, TcpStream};
 
-use crate::support::{Api, ControlPlane, NAMESPACE};
+use support::{Api, ControlPlane, NAMESPACE};
 
 pub const KUBERNETES: &str = "198.18.0.1:443";
 /// As `overlays/` pins it.

@@ -2,10 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::{
-    cluster::Cluster,
-    support::objects::{PODS, merged},
-};
+use crate::cluster::Cluster;
+use support::objects::{PODS, merged};
 
 pub const REST: &str = "exec sleep 1d";
 pub const SPIN: &str = "while :; do :; done";

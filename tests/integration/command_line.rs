@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fs, path::Path};
 
-use crate::support::{headroom, source};
+use support::{headroom, source};
 
 fn stdout(arguments: &[&str]) -> String {
     let output = headroom(arguments);
@@ -137,7 +137,7 @@ fn every_flag_and_metric_is_in_the_docs() {
 
 #[test]
 fn the_flat_manifest_is_current() {
-    let built = crate::support::tool("kubectl")
+    let built = support::tool("kubectl")
         .arg("kustomize")
         .arg(source("deploy"))
         .output()

@@ -1,6 +1,7 @@
 //! The rules of `docs/architecture.md` that can be read off the source.
 
-use crate::{command_line::files, support::source};
+use crate::command_line::files;
+use support::source;
 
 #[test]
 fn each_module_uses_only_those_below_it() {
@@ -8,15 +9,7 @@ fn each_module_uses_only_those_below_it() {
         &["model"][..],
         &["api"],
         &["runtime"],
-        &[
-            "admission",
-            "agent",
-            "colocation",
-            "grafana",
-            "members",
-            "npu",
-            "replay",
-        ],
+        &["agent", "colocation", "grafana", "members", "npu", "replay"],
         &["cli"],
     ];
     for (level, module) in layers

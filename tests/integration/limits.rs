@@ -4,13 +4,11 @@ use futures::future::join_all;
 use rustix::process::{Pid, Resource, Rlimit, prlimit};
 use serde_json::json;
 
-use crate::{
-    colocation::{EMPTY, QUICK, cluster},
-    support::{
-        fuzz::fuzz,
-        usage::{Reporter, half_hour, minutes_ago},
-        *,
-    },
+use crate::colocation::{EMPTY, QUICK, cluster};
+use support::{
+    fuzz::fuzz,
+    usage::{Reporter, half_hour, minutes_ago},
+    *,
 };
 
 const MEMORY_CAP: u64 = 512 << 20;

@@ -5,9 +5,6 @@
     reason = "a panic is how a test fails"
 )]
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod agent;
 mod colocation;
 mod command_line;

@@ -2,14 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::{
-    colocation::{
-        EMPTY, QUICK, add_web_pod, checkpoint_crd_to_settle, cluster, estimate, left_by, operator,
-    },
-    support::{
-        usage::{GI, Reporter, half_hour, minutes_ago, report},
-        *,
-    },
+use crate::colocation::{
+    EMPTY, QUICK, add_web_pod, checkpoint_crd_to_settle, cluster, estimate, left_by, operator,
+};
+use support::{
+    usage::{GI, Reporter, half_hour, minutes_ago, report},
+    *,
 };
 
 const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";

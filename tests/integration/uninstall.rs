@@ -2,13 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::{
-    colocation::{QUICK, add_web_pod, cluster, operator},
-    support::{
-        objects::{NODES, PODS, be_pod, merged},
-        usage::{CHECKPOINTS, GI, HEADROOMS, Reporter, half_hour},
-        *,
-    },
+use crate::colocation::{QUICK, add_web_pod, cluster, operator};
+use support::{
+    objects::{NODES, PODS, be_pod, merged},
+    usage::{CHECKPOINTS, GI, HEADROOMS, Reporter, half_hour},
+    *,
 };
 
 /// Returns the path of its Deployment.

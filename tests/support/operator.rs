@@ -11,7 +11,7 @@ use super::{ControlPlane, Process, eventually, free_port, http_client, objects};
 
 pub fn binary() -> PathBuf {
     // Cargo tells tests and benchmarks where it is. An example is one directory below it.
-    option_env!("CARGO_BIN_EXE_headroom").map_or_else(
+    std::env::var_os("CARGO_BIN_EXE_headroom").map_or_else(
         || {
             std::env::current_exe()
                 .unwrap()

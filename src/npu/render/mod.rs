@@ -26,7 +26,7 @@ const RBAC: &str = "rbac.authorization.k8s.io";
 
 /// What rendering needs to know of the cluster.
 #[derive(Clone, Debug, Default)]
-pub struct Surroundings {
+pub struct AdmissionCache {
     pub namespace: String,
     /// Of the nodes where Volcano's scheduler can run, as in `kubernetes.io/arch`.
     pub architecture: String,
@@ -64,7 +64,7 @@ impl Rendered {
     }
 }
 
-pub fn render(catalog: &Catalog, spec: &PolicySpec, around: &Surroundings) -> Vec<Rendered> {
+pub fn render(catalog: &Catalog, spec: &PolicySpec, around: &AdmissionCache) -> Vec<Rendered> {
     let upgrades = spec.driver.upgrade_policy.auto_upgrade && spec.driver.basics.managed.0;
     let render = |(component, description): (Component, &Description)| {
         let settings = Settings::of(component, spec);
@@ -98,7 +98,7 @@ struct Renderer<'a> {
     description: &'a Description,
     settings: Settings,
     spec: &'a PolicySpec,
-    around: &'a Surroundings,
+    around: &'a AdmissionCache,
     namespace: &'a str,
 }
 

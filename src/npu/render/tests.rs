@@ -4,10 +4,10 @@ use super::*;
 use crate::npu::{manifest, object::Key};
 
 fn rendered(spec: &PolicySpec) -> Vec<Rendered> {
-    let around = Surroundings {
+    let around = AdmissionCache {
         namespace: "npu".into(),
         architecture: "amd64".into(),
-        ..Surroundings::default()
+        ..AdmissionCache::default()
     };
     render(&Catalog::load().unwrap(), spec, &around)
 }

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::{Layout, MIB, Node, OPERATOR_FLAGS, control_plane};
-use crate::support::{
+use support::{
     ControlPlane, Operator, eventually, eventually_equals,
     objects::{PODS, be_pod, merged, pod},
 };

@@ -1,5 +1,5 @@
 use super::{Layout, Node, control_plane};
-use crate::support::{eventually, free_port, headroom, http_client};
+use support::{eventually, free_port, headroom, http_client};
 
 #[test]
 fn a_bad_value_is_named() {

@@ -4,7 +4,7 @@ use futures::future::join_all;
 use serde_json::{Value, json};
 
 use super::{Layout, Node, OPERATOR_FLAGS, control_plane, tree::Group};
-use crate::support::{
+use support::{
     ControlPlane, Operator, Signal, eventually, eventually_equals, free_port,
     objects::{merged, pod},
 };

@@ -1,6 +1,5 @@
 //! The agent on trees of plain files, with a real API server and operator.
 
-mod daemon;
 mod evictions;
 mod flags;
 mod limits;
@@ -9,11 +8,13 @@ mod tree;
 
 use serde_json::{Value, json};
 
-use self::{
-    daemon::{Agent, Site},
-    tree::{Group, Layout, MIB, Tree},
+use self::tree::{Group, Layout, MIB, Tree};
+use support::{
+    ControlPlane, Operator,
+    agent::{Agent, Site},
+    eventually,
+    objects::be_pod,
 };
-use crate::support::{ControlPlane, Operator, eventually, objects::be_pod};
 
 const OPERATOR_FLAGS: [&str; 4] = [
     "--controllers=colocation",

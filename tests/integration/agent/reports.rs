@@ -7,7 +7,7 @@ use std::{
 use serde_json::{Value, json};
 
 use super::{Layout, MIB, Node, OPERATOR_FLAGS, control_plane};
-use crate::support::{
+use support::{
     Operator, free_port,
     objects::{merged, pod},
 };

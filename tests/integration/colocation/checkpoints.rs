@@ -1,7 +1,7 @@
 use std::time::Instant;
 
 use super::*;
-use crate::support::usage::{CHECKPOINTS, Reporter, half_hour, minutes_ago, report};
+use support::usage::{CHECKPOINTS, Reporter, half_hour, minutes_ago, report};
 
 const USUAL: Amounts = (1000, 10 * GI);
 

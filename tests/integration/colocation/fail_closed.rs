@@ -1,5 +1,5 @@
 use super::*;
-use crate::support::{
+use support::{
     objects::{be_pod, merged},
     usage::{Reporter, minutes_ago, report},
 };

@@ -1,5 +1,5 @@
 use super::*;
-use crate::support::fake_kubelet::FakeKubelet;
+use support::fake_kubelet::FakeKubelet;
 
 #[tokio::test]
 async fn usage_is_scraped_through_the_api_server_or_directly() {

@@ -10,7 +10,7 @@ mod stored;
 
 use serde_json::{Value, json};
 
-use crate::support::{
+use support::{
     objects::{NODES, PODS, colocation_node, pod},
     usage::{Amounts, GI},
     *,

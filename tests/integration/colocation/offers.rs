@@ -4,7 +4,7 @@ use std::{
 };
 
 use super::*;
-use crate::support::{
+use support::{
     objects::{be_pod, merged, node},
     usage::{Reporter, half_hour, minutes_ago, report},
 };

@@ -1,5 +1,5 @@
 use super::*;
-use crate::support::{
+use support::{
     objects::{merged, node},
     usage::{Reporter, agent_token, half_hour, minutes_ago, report},
 };

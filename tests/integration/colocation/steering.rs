@@ -1,7 +1,7 @@
 //! What agents, policies and the emergency stop do to an offer.
 
 use super::*;
-use crate::support::{
+use support::{
     objects::{be_pod, merged},
     usage::{Reporter, agent_token, half_hour, minutes_ago, report},
 };

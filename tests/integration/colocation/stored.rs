@@ -1,7 +1,7 @@
 //! What earlier releases stored must load in this one. Never edit or delete a fixture; add one.
 
 use super::*;
-use crate::support::usage::{CHECKPOINTS, HEADROOMS};
+use support::usage::{CHECKPOINTS, HEADROOMS};
 
 #[tokio::test]
 async fn what_each_release_stored_still_loads() {

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{proxy::Written, world::SURGE};
-use crate::{colocation::EMPTY, support::usage::offer_on};
+use crate::colocation::EMPTY;
+use support::usage::offer_on;
 
 pub fn check(ledger: &[Written]) {
     let mut histories = BTreeMap::<_, Vec<_>>::new();

@@ -11,7 +11,7 @@ use reqwest::StatusCode;
 use serde_json::{Value, json};
 
 use self::{proxy::Mode, world::World};
-use crate::support::{
+use support::{
     objects::{NODES, PODS, colocation_node, pod},
     usage::{CHECKPOINTS, minutes_ago, report},
     *,

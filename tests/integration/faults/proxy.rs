@@ -18,7 +18,7 @@ use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
 use tokio::{net::TcpListener, sync::watch, task::JoinSet};
 
-use crate::support::{ControlPlane, http_client};
+use support::{ControlPlane, http_client};
 
 const SLOWNESS: Duration = Duration::from_millis(700);
 

@@ -16,13 +16,11 @@ use serde_json::{Value, json};
 use tokio::task::JoinSet;
 
 use super::proxy::{Ledger, Proxy};
-use crate::{
-    colocation::{add_web_pod, cluster, estimate, left_by},
-    support::{
-        objects::{PODS, merged, pod},
-        usage::{Amounts, GI, Reporter, agent_token, half_hour, minutes_ago, report},
-        *,
-    },
+use crate::colocation::{add_web_pod, cluster, estimate, left_by};
+use support::{
+    objects::{PODS, merged, pod},
+    usage::{Amounts, GI, Reporter, agent_token, half_hour, minutes_ago, report},
+    *,
 };
 
 pub const USUAL: Amounts = (1000, 10 * GI);

@@ -8,7 +8,7 @@ use super::{
     front::{Fault, Front},
     scene::{BINDINGS, IDLE, SECRETS, Scene},
 };
-use crate::support::{eventually, eventually_equals, serve};
+use support::{eventually, eventually_equals, serve};
 
 const DEFAULT: &str = "monitoring.appscode.com/is-default-grafana";
 const ALLOWED: &str = "colocation.openfuyao.com/allowed-namespaces";

@@ -1,10 +1,8 @@
 use serde_json::{Value, json};
 
 use super::scene::{BINDINGS, BUSY, DASHBOARDS, Scene};
-use crate::{
-    support::{Signal, eventually_equals},
-    uninstall::uninstall,
-};
+use crate::uninstall::uninstall;
+use support::{Signal, eventually_equals};
 
 #[tokio::test]
 async fn dashboards_follow_their_objects() {

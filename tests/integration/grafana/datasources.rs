@@ -2,7 +2,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::scene::{BUSY, Scene};
-use crate::support::{eventually_equals, objects::merged};
+use support::{eventually_equals, objects::merged};
 
 #[tokio::test]
 async fn datasources_follow_their_objects() {

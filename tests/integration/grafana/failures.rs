@@ -4,7 +4,7 @@ use super::{
     front::Fault,
     scene::{BINDINGS, BUSY, DASHBOARDS, Scene},
 };
-use crate::support::{ControlPlane, free_port, source};
+use support::{ControlPlane, free_port, source};
 
 const CRD: &str =
     "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/grafanadashboards.openviz.dev";

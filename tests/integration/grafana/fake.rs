@@ -16,7 +16,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use reqwest::StatusCode;
 use serde_json::{Value, json};
 
-use crate::support::objects::merged;
+use support::objects::merged;
 
 pub const TOKEN: &str = "glsa_the-right-token";
 pub const USER: &str = "admin";

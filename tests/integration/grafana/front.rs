@@ -12,7 +12,7 @@ use axum::{
 use reqwest::{Method, StatusCode};
 use serde_json::json;
 
-use crate::support::{TlsServer, http_client, serve, serve_tls};
+use support::{TlsServer, http_client, serve, serve_tls};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fs, process::Command};
 use serde_json::{Value, json};
 
 use super::scene::{BINDINGS, DASHBOARDS, Scene};
-use crate::support::{
+use support::{
     ControlPlane, NAMESPACE, Process, binary, eventually, eventually_equals, free_port,
     http_client,
     objects::{NODES, PODS, be_pod, colocation_node, merged, pod},

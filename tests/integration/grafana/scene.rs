@@ -4,9 +4,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{fake, front::Front};
-use crate::support::{
-    Api, ControlPlane, Operator, eventually, eventually_equals, objects::merged, serve,
-};
+use support::{Api, ControlPlane, Operator, eventually, eventually_equals, objects::merged, serve};
 
 pub const BINDINGS: &str = "/apis/appcatalog.appscode.com/v1alpha1/namespaces/default/appbindings";
 pub const SECRETS: &str = "/api/v1/namespaces/default/secrets";

@@ -1,7 +1,7 @@
 use serde_json::Value;
 
 use super::fleet::{self, Entry, Member};
-use crate::support::{Operator, eventually};
+use support::{Operator, eventually};
 
 const WARM_UP_CYCLES: usize = 10;
 const CYCLES: usize = 50;

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::support::{
+use support::{
     ControlPlane, NAMESPACE, Operator, eventually, eventually_equals,
     fake_kubelet::FakeKubelet,
     objects::{NODES, PODS, colocation_node, pod},

@@ -1,10 +1,8 @@
 use serde_json::{Value, json};
 
 use super::fleet::{self, Entry, MEMBER_LABEL, Member, secrets};
-use crate::{
-    support::{ControlPlane, NAMESPACE, Operator, Signal, eventually},
-    uninstall::{start_upstream, uninstall},
-};
+use crate::uninstall::{start_upstream, uninstall};
+use support::{ControlPlane, NAMESPACE, Operator, Signal, eventually};
 
 #[tokio::test]
 async fn a_hub_runs_two_members() {

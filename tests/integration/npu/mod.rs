@@ -7,7 +7,7 @@ mod upgrade;
 
 use serde_json::{Value, json};
 
-use crate::support::{kubelet::Kubelets, *};
+use support::{kubelet::Kubelets, *};
 
 const POLICIES: &str = "/apis/npu.openfuyao.com/v1/npuclusterpolicies";
 const POLICY: &str = "/apis/npu.openfuyao.com/v1/npuclusterpolicies/cluster";

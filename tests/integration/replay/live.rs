@@ -3,12 +3,10 @@
 use serde_json::json;
 
 use super::*;
-use crate::{
-    colocation::{add_web_pod, cluster, operator},
-    support::{
-        ControlPlane, Signal, eventually, eventually_equals,
-        usage::{HEADROOMS, Reporter, minutes_ago, report},
-    },
+use crate::colocation::{add_web_pod, cluster, operator};
+use support::{
+    ControlPlane, Signal, eventually, eventually_equals,
+    usage::{HEADROOMS, Reporter, minutes_ago, report},
 };
 
 const POLICIES: &str = "/apis/colocation.openfuyao.com/v1alpha1/colocationpolicies";
@@ -67,7 +65,7 @@ async fn a_learned_margin_survives_failover_and_restart() {
     assert!(cpu(&learned["otherPolicyOffer"]) < 7000);
     assert!(explain(&plane, &["a"]).contains(&format!("- margin {margin}m")));
 
-    let takes_over = async |leader: &crate::support::Operator| {
+    let takes_over = async |leader: &support::Operator| {
         leader.leading().await;
         settled(&plane, |status| status["reason"] == "Resuming").await;
         Reporter::plain(leader).send(&steady(0, 0)).await;

@@ -9,7 +9,7 @@ use std::{fs, path::PathBuf};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::support::{headroom, usage::GI};
+use support::{headroom, usage::GI};
 
 const HEADER: &str = "time,node,namespace,pod,container,cpu,memory,cpu_request,memory_request";
 /// On the hour.

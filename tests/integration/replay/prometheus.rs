@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt::Write, process::Command};
 
 use super::*;
-use crate::support::{Process, eventually, free_port, http_client, serve};
+use support::{Process, eventually, free_port, http_client, serve};
 
 const STEPS: i64 = 72;
 const SCRAPE: usize = 60;
@@ -166,7 +166,7 @@ async fn history_from_prometheus_gives_the_offers_of_the_same_trace() {
         .send()
         .await
         .unwrap();
-    let metrics = crate::support::Metrics(metrics.text().await.unwrap());
+    let metrics = support::Metrics(metrics.text().await.unwrap());
     let refused = metrics.sum("prometheus_http_requests_total", &[("code", "422")]);
     assert!(
         refused > 0.0,

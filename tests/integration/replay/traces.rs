@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::*;
-use crate::support::binary;
+use support::binary;
 
 const DAY: usize = 288;
 const HOUR: usize = 12;

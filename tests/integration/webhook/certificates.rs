@@ -19,7 +19,7 @@ use tokio::{
 use tokio_rustls::TlsConnector;
 
 use super::{ONLY_WEBHOOK, admit, at_level, ca_bundle, call, ordinary, review};
-use crate::support::{ControlPlane, NAMESPACE, Operator, Signal, crypto_provider, eventually};
+use support::{ControlPlane, NAMESPACE, Operator, Signal, crypto_provider, eventually};
 
 /// Does a Service's job: each new connection goes to the port in `target`.
 async fn start_service(target: Arc<AtomicU16>) -> (String, JoinSet<()>) {

@@ -5,7 +5,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use super::{BE_CPU, BE_MEMORY, CONFIGURATIONS, RECORD, admit, at_level, ordinary, start};
-use crate::support::{ControlPlane, TlsServer, eventually, serve_tls};
+use support::{ControlPlane, TlsServer, eventually, serve_tls};
 
 async fn inject(Json(review): Json<Value>) -> Json<Value> {
     let resources = json!({"requests": {"cpu": "100m", "memory": "64Mi"}, "limits": {"cpu": "2", "memory": "1Gi"}});

@@ -10,7 +10,7 @@ mod workloads;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
-use crate::support::{
+use support::{
     ControlPlane, Operator, eventually, http_client,
     objects::{self, PODS, merged},
 };

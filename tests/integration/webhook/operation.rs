@@ -10,7 +10,7 @@ use super::{
     profiles::{PROFILES, profile},
     review, start,
 };
-use crate::support::{
+use support::{
     ControlPlane, NAMESPACE, Operator, Signal, eventually, http_client,
     objects::{PODS, be_pod, merged},
     source,

@@ -4,7 +4,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{BE_CPU, BE_MEMORY, LEVEL, ONLY_WEBHOOK, RECORD, admit, at_level, ordinary, start};
-use crate::support::{
+use support::{
     ControlPlane, Operator, eventually,
     objects::{self, PODS, merged},
 };

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{LEVEL, at_level, ordinary, start};
-use crate::support::{ControlPlane, eventually, eventually_equals, objects::merged};
+use support::{ControlPlane, eventually, eventually_equals, objects::merged};
 
 pub const PROFILES: &str = "/apis/colocation.openfuyao.com/v1alpha1/colocationprofiles";
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{BE_CPU, BE_MEMORY, LEVEL, admit, at_level, ordinary, start};
-use crate::support::{
+use support::{
     ControlPlane, eventually,
     objects::{NODES, colocation_node, merged, node},
 };

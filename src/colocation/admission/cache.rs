@@ -31,7 +31,7 @@ const LOOKUP_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// The default is a cluster that has none of these.
 #[derive(Clone, Default)]
-pub struct Surroundings {
+pub struct AdmissionCache {
     known: Arc<RwLock<Known>>,
     namespaces: Option<Api<Namespace>>,
 }
@@ -43,7 +43,7 @@ struct Known {
     default_classes: BTreeSet<String>,
 }
 
-impl Surroundings {
+impl AdmissionCache {
     /// Returns once the first lists are in.
     pub async fn watch(cluster: &Cluster) -> Self {
         let known = Arc::<RwLock<Known>>::default();

@@ -2,6 +2,7 @@
 
 mod amounts;
 mod best_effort;
+mod cache;
 mod decide;
 mod downward;
 mod object;
@@ -16,14 +17,13 @@ mod registration;
 mod resource_list;
 mod review;
 mod routes;
-mod surroundings;
 #[cfg(test)]
 mod tests;
 
+pub use cache::AdmissionCache;
 pub use decide::Settings;
 pub use registration::{Endpoint, keep_registered};
 pub use routes::{LIMITS, router};
-pub use surroundings::Surroundings;
 
 /// The name of the MutatingWebhookConfiguration in `deploy/webhook`.
 pub const MUTATING_CONFIGURATION: &str = "colocation-manager-webhook";

@@ -8,7 +8,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::support::{
+use super::{
     ControlPlane, Metrics, NAMESPACE, Process, binary, eventually, free_port, http_client,
     objects::{NODES, PODS, colocation_node, pod},
 };

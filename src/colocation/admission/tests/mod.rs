@@ -97,7 +97,7 @@ fn a_fuzzed_pod_is_refused_or_gets_a_sound_patch() {
     let affinity = json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}});
     let spec = json!({"containers": [app], "initContainers": [init], "resources": {"limits": {"cpu": "3"}}, "affinity": affinity, "priority": 0});
     let request = json!({"uid": "1", "kind": {"kind": "Pod"}, "namespace": "a", "operation": "CREATE", "object": pod("BE", spec)});
-    crate::fuzz::fuzz(&json!({"request": request}).to_string(), 2000, |input| {
+    support::fuzz::fuzz(&json!({"request": request}).to_string(), 2000, |input| {
         let is_about_a_pod =
             super::review::Request::parse(input).is_ok_and(|request| request.change().is_some());
         let review = serde_json::from_slice::<Value>(input)

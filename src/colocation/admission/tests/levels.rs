@@ -2,11 +2,11 @@ use serde_json::{Value, json};
 
 use super::{DEFAULT_CLASS, Profile, RECORD, admit, admit_with, container, decide, parsed, pod};
 use crate::{
-    admission::{pod::Labels, profiles},
     api::{
         colocation_profile::ColocationProfile,
         keys::{BE_CPU, BE_MEMORY, QOS_LEVEL},
     },
+    colocation::admission::{pod::Labels, profiles},
 };
 
 fn exclusive(name: &str) -> Value {

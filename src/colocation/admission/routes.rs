@@ -19,9 +19,9 @@ use tokio::sync::Semaphore;
 
 use super::{
     MUTATE_PATH, VALIDATE_PATH,
+    cache::AdmissionCache,
     decide::{self, Admitted, Settings, Verdict},
     review::{Change, Malformed, Request, Response},
-    surroundings::Surroundings,
 };
 use crate::runtime::{metrics::Metrics, server::Limits};
 
@@ -62,7 +62,7 @@ enum BadRequest {
 
 struct Webhook {
     settings: Settings,
-    surroundings: Surroundings,
+    cache: AdmissionCache,
     large_bodies: Semaphore,
     reviews: IntCounterVec,
     duration: Histogram,
@@ -70,12 +70,12 @@ struct Webhook {
 
 pub fn router(
     settings: Settings,
-    surroundings: Surroundings,
+    cache: AdmissionCache,
     metrics: &Metrics,
 ) -> prometheus::Result<Router> {
     let webhook = Webhook {
         settings,
-        surroundings,
+        cache,
         large_bodies: Semaphore::new(LARGE_BODIES_AT_ONCE),
         reviews: metrics.counters(
             "headroom_admission_reviews_total",
@@ -148,7 +148,7 @@ impl Webhook {
             request.change().filter(|_| !settings.exempts(namespace)),
         ) {
             (Phase::Mutate, Some(Change::Create(pod))) => {
-                self.surroundings.mutate(pod, namespace, settings).await
+                self.cache.mutate(pod, namespace, settings).await
             }
             (Phase::Validate, Some(Change::Create(pod))) => decide::validate_creation(pod),
             (Phase::Validate, Some(Change::Update { old, new })) => {

@@ -1,10 +1,6 @@
 //! A real control plane and the built binary, for tests, benchmarks and the demo.
-#![allow(
-    dead_code,
-    unused_imports,
-    reason = "each program that includes this uses a part of it"
-)]
 
+pub mod agent;
 mod api;
 mod control_plane;
 pub mod fake_kubelet;
@@ -29,5 +25,8 @@ pub const NAMESPACE: &str = "openfuyao-colocation";
 
 /// A path within the source tree.
 pub fn source(path: &str) -> std::path::PathBuf {
-    std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+    let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR"))
+        .ancestors()
+        .nth(2);
+    root.unwrap().join(path)
 }

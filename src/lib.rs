@@ -1,0 +1,34 @@
+//! Offers unused CPU and memory to best-effort pods, and runs the Ascend NPU stack.
+//!
+//! This library exists for the binary and its benchmarks. It is no public API: any item may change
+//! in any release. The product's interface is its flags, routes, CRDs and metrics.
+
+mod agent;
+mod api;
+mod cli;
+mod colocation;
+mod grafana;
+mod members;
+mod model;
+mod npu;
+mod replay;
+mod runtime;
+
+pub use cli::main;
+
+/// What the benchmarks build their servers from. The modules stay private, so that the compiler
+/// still finds dead code in them.
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::{
+        colocation::admission::{AdmissionCache, LIMITS, Settings, router},
+        model::units::Resources,
+        runtime::{
+            certificates::{Certificates, Identity},
+            crypto_provider,
+            metrics::Metrics,
+            server::Server,
+            tasks::Tasks,
+        },
+    };
+}
