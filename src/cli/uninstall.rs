@@ -21,12 +21,12 @@ use super::{
     values::{dns_label, duration},
 };
 use crate::{
-    admission::{MUTATING_CONFIGURATION, VALIDATING_CONFIGURATION},
     api::{
         checkpoint::ContainerCheckpoint,
         keys::{CA_CONFIG_MAP, DEFAULT_NAMESPACE, DRY_RUN_LEASE, MANAGER, TLS_SECRET},
         node_headroom::NodeHeadroom,
     },
+    colocation::admission::{MUTATING_CONFIGURATION, VALIDATING_CONFIGURATION},
     colocation::uninstall::{borrowers, close, drain, lenders, remove_resources, some_names},
     runtime::{
         client,
