@@ -22,12 +22,15 @@ use super::{
     report,
     ticks::{TICK, next_tick},
     uplink::Uplink,
-    watch::Failures,
+    watch,
 };
 use crate::{
     api::{pod::SlimPod, report::EvictionRequest},
     model::{units::Share, usage::AgentHealth},
-    runtime::{changes::Change, probes::Readiness},
+    runtime::{
+        probes::Readiness,
+        watch::{Change, WatchStatus},
+    },
 };
 
 /// Each pod's cgroups are checked once in this many ticks, as systemd or a runtime may reset them.
@@ -38,7 +41,7 @@ const TOLERATED_FAILURES: u32 = 10;
 pub struct Enforcer {
     options: Options,
     uplink: Uplink,
-    watch_failures: Failures,
+    pod_watch: WatchStatus,
     metrics: AgentMetrics,
     health: Health,
     creations: Creations,
@@ -55,7 +58,7 @@ impl Enforcer {
     pub fn new(
         options: Options,
         uplink: Uplink,
-        watch_failures: Failures,
+        pod_watch: WatchStatus,
         metrics: AgentMetrics,
         readiness: Readiness,
     ) -> Self {
@@ -63,7 +66,7 @@ impl Enforcer {
             next_report: Instant::now() + options.report_period,
             options,
             uplink,
-            watch_failures,
+            pod_watch,
             metrics,
             health: Health::starting(readiness, "waiting for the first list of pods"),
             creations: Creations::start(),
@@ -107,7 +110,7 @@ impl Enforcer {
         if self.pods.synced {
             let protected = self.protect(now, &settings);
             self.health
-                .set(protected.and(self.watch_failures.check()).err());
+                .set(protected.and(watch::check(&self.pod_watch)).err());
         }
         let (cpu, memory) = (
             self.evictor.cpu_pressure(now),

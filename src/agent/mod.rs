@@ -77,14 +77,14 @@ pub fn start(
         metrics.clone(),
         tasks,
     );
-    let (pods, watch_failures) = watch::pods_on(&options.node, client);
-    let enforcer = Enforcer::new(options, uplink, watch_failures, metrics, readiness.clone());
+    let pods = watch::pods_on(&options.node, &client);
+    let enforcer = Enforcer::new(options, uplink, pods.status, metrics, readiness.clone());
     let group = tasks.clone();
     // On a thread of its own: lowering a memory limit blocks while the kernel reclaims.
     let thread = tokio::task::spawn_blocking(move || {
         Handle::current().block_on(async {
             tokio::select! {
-                () = enforcer.run(pods) => {}
+                () = enforcer.run(pods.changes) => {}
                 () = group.stopping() => {}
             }
         });

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{decide::Borrower, pod::Pod, spec::PodSpec, watch::uid_of};
-use crate::{api::pod::SlimPod, runtime::changes::Change};
+use super::{decide::Borrower, pod::Pod, spec::PodSpec};
+use crate::{api::pod::SlimPod, runtime::watch::Change};
 
 #[derive(Default)]
 pub struct Pods {
@@ -15,11 +15,12 @@ pub struct Pods {
 impl Pods {
     pub fn receive(&mut self, change: Change<SlimPod>) {
         match change {
-            Change::ListBegan => {}
+            Change::ListBegan | Change::Skipped(_) => {}
             Change::Listed(pod) | Change::Applied(pod) => self.apply(&pod),
-            Change::Deleted(pod) => drop(self.by_uid.remove(&uid_of(&pod))),
+            Change::Deleted(key) => self.by_uid.retain(|_, pod| pod.spec.key() != key),
             Change::ListEnded(listed) => {
-                self.by_uid.retain(|uid, _| listed.contains(uid));
+                self.by_uid
+                    .retain(|_, pod| listed.contains(&pod.spec.key()));
                 self.synced = true;
             }
         }
@@ -32,7 +33,12 @@ impl Pods {
                 known.stale |= known.spec != spec;
                 known.spec = spec;
             }
-            None => drop(self.by_uid.insert(spec.uid.clone(), Pod::new(spec))),
+            None => {
+                // A list doesn't say that an earlier pod of this name is gone.
+                let key = spec.key();
+                self.by_uid.retain(|_, pod| pod.spec.key() != key);
+                self.by_uid.insert(spec.uid.clone(), Pod::new(spec));
+            }
         }
     }
 

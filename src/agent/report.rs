@@ -11,12 +11,7 @@ pub fn take(name: &str, health: AgentHealth, node: Option<&mut Node>, pods: &mut
         let containers: BTreeMap<_, _> = (pod.spec.containers.iter().zip(&mut pod.containers))
             .filter_map(|(spec, meter)| Some((spec.name.clone(), meter.take()?.into())))
             .collect();
-        (!containers.is_empty()).then(|| {
-            (
-                format!("{}/{}", pod.spec.namespace, pod.spec.name),
-                containers,
-            )
-        })
+        (!containers.is_empty()).then(|| (pod.spec.key(), containers))
     };
     let usage = node.and_then(Node::take_usage);
     Report {

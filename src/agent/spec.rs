@@ -46,6 +46,13 @@ pub struct Amounts {
     pub memory_limit: Option<Bytes>,
 }
 
+impl PodSpec {
+    /// `namespace/name`
+    pub fn key(&self) -> String {
+        format!("{}/{}", self.namespace, self.name)
+    }
+}
+
 impl From<&SlimPod> for PodSpec {
     fn from(pod: &SlimPod) -> Self {
         let containers: Vec<_> = (pod.containers())

@@ -11,26 +11,28 @@ use crate::{
         pod::{OCCUPYING, SlimPod},
     },
     runtime::{
-        changes::Listing,
-        feed::{Index, Synced, feed, key_of},
+        cache::Index,
+        controller::start_controller,
+        watch::Listing,
+        watch::{Watch, WatchStatus, key_of},
     },
 };
 
-pub fn start(colocation: &Arc<Colocation>) -> Vec<Synced> {
+pub fn start(colocation: &Arc<Colocation>) -> Vec<WatchStatus> {
     let cluster = &colocation.cluster;
     vec![
-        feed(
+        start_controller(
             cluster,
-            "nodes",
-            Api::all(cluster.client.clone()),
-            Config::default().page_size(250),
+            Watch::new(&cluster.client, Api::all, Config::default().page_size(250)),
             Nodes(colocation.clone()),
         ),
-        feed(
+        start_controller(
             cluster,
-            "pods",
-            Api::all(cluster.client.clone()),
-            Config::default().fields(OCCUPYING),
+            Watch::new(
+                &cluster.client,
+                Api::all,
+                Config::default().fields(OCCUPYING),
+            ),
             Pods(colocation.clone()),
         ),
     ]
@@ -39,9 +41,10 @@ pub fn start(colocation: &Arc<Colocation>) -> Vec<Synced> {
 struct Pods(Arc<Colocation>);
 
 impl Index<SlimPod> for Pods {
-    fn apply(&self, pod: &SlimPod) {
+    fn apply(&self, _: &str, pod: &SlimPod) -> Result<(), String> {
         let model = pod.to_model(&key_of(pod));
         self.0.state.write().put_pod(&pod.spec.node_name, model);
+        Ok(())
     }
 
     fn remove(&self, key: &str) {
@@ -72,7 +75,7 @@ impl Index<SlimPod> for Pods {
 struct Nodes(Arc<Colocation>);
 
 impl Index<SlimNode> for Nodes {
-    fn apply(&self, node: &SlimNode) {
+    fn apply(&self, _: &str, node: &SlimNode) -> Result<(), String> {
         let (name, facts) = (key_of(node), node.facts());
         {
             let mut state = self.0.state.write();
@@ -83,6 +86,7 @@ impl Index<SlimNode> for Nodes {
             }
         }
         self.0.shrink_at_once(&name);
+        Ok(())
     }
 
     fn remove(&self, name: &str) {

@@ -17,8 +17,10 @@ use crate::{
     },
     model::{node::Node, tuning::Tuning},
     runtime::{
-        changes::Listing,
-        feed::{Index, Synced, feed},
+        cache::Index,
+        controller::start_controller,
+        watch::Listing,
+        watch::{Watch, WatchStatus},
     },
 };
 
@@ -51,13 +53,11 @@ impl Colocation {
     }
 }
 
-pub fn start(colocation: &Arc<Colocation>) -> Synced {
+pub fn start(colocation: &Arc<Colocation>) -> WatchStatus {
     let cluster = &colocation.cluster;
-    feed(
+    start_controller(
         cluster,
-        "colocationpolicies",
-        Api::all(cluster.client.clone()),
-        Config::default(),
+        Watch::new(&cluster.client, Api::all, Config::default()),
         Feed(colocation.clone()),
     )
 }
@@ -65,7 +65,7 @@ pub fn start(colocation: &Arc<Colocation>) -> Synced {
 struct Feed(Arc<Colocation>);
 
 impl Index<DeserializeGuard<ColocationPolicy>> for Feed {
-    fn apply(&self, object: &DeserializeGuard<ColocationPolicy>) {
+    fn apply(&self, _: &str, object: &DeserializeGuard<ColocationPolicy>) -> Result<(), String> {
         match read(object) {
             Ok(policy) => {
                 let mut policies = self.0.policies.0.write();
@@ -83,6 +83,7 @@ impl Index<DeserializeGuard<ColocationPolicy>> for Feed {
                     .warning(object.object_ref(&()), "InvalidPolicy", note);
             }
         }
+        Ok(())
     }
 
     fn remove(&self, name: &str) {

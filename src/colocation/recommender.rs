@@ -12,10 +12,10 @@ use super::{
 use crate::{
     model::{node::Node, offer::Decision, time::Moment, tuning::Tuning},
     runtime::{
-        feed::Synced,
         now,
         requests::{explain, has_code},
         tasks::every,
+        watch::WatchStatus,
     },
 };
 
@@ -36,14 +36,14 @@ enum Write {
     Record(Box<RecordWrite>),
 }
 
-pub fn start(colocation: &Arc<Colocation>, caches: Vec<Synced>) {
+pub fn start(colocation: &Arc<Colocation>, caches: Vec<WatchStatus>) {
     let shared = colocation.clone();
     colocation
         .cluster
         .spawn_while_leading("recommender", move || {
             let (colocation, caches) = (shared.clone(), caches.clone());
             async move {
-                join_all(caches.iter().map(Synced::wait)).await;
+                join_all(caches.iter().map(WatchStatus::listed)).await;
                 let _term = Term::begin(&colocation);
                 let writers = join_all((0..WRITERS).map(|_| colocation.write_queued()));
                 tokio::join!(colocation.pass_periodically(), writers);

@@ -19,10 +19,12 @@ use crate::{
         state::NodeName,
     },
     runtime::{
-        changes::Listing,
-        feed::{Index, Synced, feed, key_of},
+        cache::Index,
+        controller::start_controller,
         now,
         requests::{apply_params, ignore_missing},
+        watch::Listing,
+        watch::{Watch, WatchStatus, key_of},
     },
 };
 
@@ -175,13 +177,11 @@ impl Colocation {
     }
 }
 
-pub fn start(colocation: &Arc<Colocation>) -> Synced {
+pub fn start(colocation: &Arc<Colocation>) -> WatchStatus {
     let cluster = &colocation.cluster;
-    feed(
+    start_controller(
         cluster,
-        "nodeheadrooms",
-        Api::all(cluster.client.clone()),
-        Config::default(),
+        Watch::new(&cluster.client, Api::all, Config::default()),
         Feed(colocation.clone()),
     )
 }
@@ -189,12 +189,13 @@ pub fn start(colocation: &Arc<Colocation>) -> Synced {
 struct Feed(Arc<Colocation>);
 
 impl Index<SlimNodeHeadroom> for Feed {
-    fn apply(&self, object: &SlimNodeHeadroom) {
+    fn apply(&self, _: &str, object: &SlimNodeHeadroom) -> Result<(), String> {
         self.0
             .records
             .0
             .lock()
             .insert(key_of(object).into(), object.into());
+        Ok(())
     }
 
     fn remove(&self, name: &str) {

@@ -14,8 +14,8 @@ use crate::{
     },
     model::{qos::Class, units::Resources},
     runtime::{
-        feed::key_of,
         requests::{evict_pod, has_code, ignore_missing, list_where},
+        watch::key_of,
     },
 };
 

@@ -6,13 +6,9 @@ use std::{
     time::Duration,
 };
 
-use futures::{Stream, StreamExt, stream};
+use futures::{Stream, stream};
 use k8s_openapi::api::core::v1::Secret;
-use kube::{
-    Api, Client, ResourceExt,
-    core::PartialObjectMeta,
-    runtime::watcher::{Config, Event},
-};
+use kube::{Api, Client, ResourceExt, core::PartialObjectMeta, runtime::watcher::Config};
 use parking_lot::Mutex;
 use tokio::sync::{OnceCell, broadcast};
 
@@ -24,9 +20,8 @@ use crate::api::text::is_name;
 use crate::{
     api::grafana::binding::{ALLOWED_NAMESPACES_ANNOTATION, Binding, DEFAULT_ANNOTATION},
     runtime::{
-        changes::Listing,
-        feed::{Index, key_of},
-        watch::watch,
+        cache::{Index, follow},
+        watch::{Listing, Watch, key_of},
     },
 };
 
@@ -189,19 +184,8 @@ impl Bindings {
 
     /// Watches the metadata of Secrets, and keeps none of it.
     pub async fn follow_secrets(&self) {
-        let secrets = Api::<PartialObjectMeta<Secret>>::all(self.client.clone());
-        let mut events = watch(secrets, Config::default()).boxed();
-        while let Some(event) = events.next().await {
-            match event {
-                Event::Apply(secret) | Event::Delete(secret) => self.reconnect(|entry| {
-                    entry.binding.metadata.namespace == secret.metadata.namespace
-                        && entry.secret_name() == secret.metadata.name.as_deref()
-                }),
-                // Any Secret may have changed while we weren't watching.
-                Event::InitDone => self.reconnect(|_| true),
-                Event::Init | Event::InitApply(_) => {}
-            }
-        }
+        let secrets = Watch::new(&self.client, Api::all, Config::default());
+        follow(secrets, Secrets(self)).await;
     }
 
     fn reconnect(&self, affected: impl Fn(&Entry) -> bool) {
@@ -222,18 +206,40 @@ impl Bindings {
     }
 }
 
+/// Reconnects the bindings whose Secrets change.
+struct Secrets<'a>(&'a Bindings);
+
+impl Index<PartialObjectMeta<Secret>> for Secrets<'_> {
+    fn apply(&self, key: &str, _: &PartialObjectMeta<Secret>) -> Result<(), String> {
+        self.remove(key);
+        Ok(())
+    }
+
+    fn remove(&self, key: &str) {
+        let (namespace, name) = key.split_once('/').unzip();
+        self.0.reconnect(|entry| {
+            entry.binding.metadata.namespace.as_deref() == namespace && entry.secret_name() == name
+        });
+    }
+
+    /// Any Secret may have been deleted while we weren't watching.
+    fn retain(&self, _: &Listing) {
+        self.0.reconnect(|_| true);
+    }
+}
+
 impl Index<Binding> for Bindings {
-    fn apply(&self, binding: &Binding) {
-        let key = key_of(binding);
+    fn apply(&self, key: &str, binding: &Binding) -> Result<(), String> {
         let mut known = self.known.lock();
-        let was_default = known.defaults.remove(&key);
+        let was_default = known.defaults.remove(key);
         if is_default(binding) {
-            known.defaults.insert(key.clone());
+            known.defaults.insert(key.into());
         }
         known
             .entries
-            .insert(key.clone(), Entry::new(binding.clone()));
-        self.announce(&key, was_default || is_default(binding));
+            .insert(key.into(), Entry::new(binding.clone()));
+        self.announce(key, was_default || is_default(binding));
+        Ok(())
     }
 
     fn remove(&self, key: &str) {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::client::is_segment;
 use crate::api::text::short_hash;
-use crate::runtime::feed::key_of;
+use crate::runtime::watch::key_of;
 
 /// The key names the format's version.
 pub const ANNOTATION: &str = "colocation.openfuyao.com/grafana-claim.v1";

@@ -19,8 +19,8 @@ use crate::{
     api::grafana::binding::{Binding, ClientConfig, Parameters},
     runtime::{
         describe,
-        feed::key_of,
         http_client::{self, BodyError},
+        watch::key_of,
     },
 };
 

@@ -18,11 +18,7 @@ use std::{convert::Infallible, future::ready, sync::Arc, time::Duration};
 use futures::{StreamExt, stream};
 use kube::{
     Api,
-    runtime::{
-        Controller, WatchStreamExt, predicates,
-        reflector::{self, ObjectRef},
-        watcher::Config,
-    },
+    runtime::{Controller, WatchStreamExt, predicates, reflector::ObjectRef, watcher::Config},
 };
 pub use uninstall::uninstall;
 
@@ -33,7 +29,11 @@ use self::{
 };
 use crate::{
     api::grafana::{dashboard::Dashboard, datasource::Datasource},
-    runtime::{cluster::Cluster, feed::feed, watch::watch},
+    runtime::{
+        cluster::Cluster,
+        controller::{reflect, start_controller},
+        watch::Watch,
+    },
 };
 
 /// Dashboards are large.
@@ -51,14 +51,8 @@ pub struct Settings {
 
 pub fn start(cluster: &Cluster, settings: Settings) -> prometheus::Result<()> {
     let bindings = Bindings::new(cluster.client.clone(), settings.timeout);
-    let api = Api::all(cluster.client.clone());
-    let indexed = feed(
-        cluster,
-        "appbindings",
-        api,
-        Config::default(),
-        bindings.clone(),
-    );
+    let watch = Watch::new(&cluster.client, Api::all, Config::default());
+    let indexed = start_controller(cluster, watch, bindings.clone());
     let shared = Shared {
         cluster: cluster.clone(),
         settings,
@@ -73,7 +67,7 @@ pub fn start(cluster: &Cluster, settings: Settings) -> prometheus::Result<()> {
         let (shared, indexed) = (shared.clone(), indexed.clone());
         async move {
             // A finalizer must not take a binding that isn't listed yet for one that is gone.
-            indexed.wait().await;
+            indexed.listed().await;
             tokio::select! {
                 () = control::<Dashboard>(shared.clone()) => {}
                 () = control::<Datasource>(shared.clone()) => {}
@@ -86,12 +80,10 @@ pub fn start(cluster: &Cluster, settings: Settings) -> prometheus::Result<()> {
 
 /// Reconciles are limited for each binding and not here, where one Grafana could take every slot.
 async fn control<K: Kind>(shared: Shared) {
-    let (store, writer) = reflector::store::<K>();
-    let api = Api::all(shared.cluster.client.clone());
+    let paged = Config::default().page_size(PAGE_SIZE);
+    let (store, events) = reflect(Watch::<K>::new(&shared.cluster.client, Api::all, paged));
     // Our own writes raise no generation, so a failure waits for its retry. Deletion does.
-    let changed = watch(api, Config::default().page_size(PAGE_SIZE))
-        .map(Ok)
-        .reflect(writer)
+    let changed = events
         .applied_objects()
         .predicate_filter(predicates::generation, Default::default());
     let cached = store.clone();

@@ -19,7 +19,7 @@ use super::{
     object::Object,
     status::Phase,
 };
-use crate::runtime::{cluster::Cluster, feed::key_of, now};
+use crate::runtime::{cluster::Cluster, now, watch::key_of};
 
 /// Time for the cache to catch up.
 const STALE_RETRY: Duration = Duration::from_millis(250);

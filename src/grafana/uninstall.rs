@@ -5,7 +5,7 @@ use kube::{Api, Client, ResourceExt, api::ListParams};
 use super::{claim::ANNOTATION, kind::Kind, object::Object};
 use crate::{
     api::grafana::{dashboard::Dashboard, datasource::Datasource},
-    runtime::{feed::key_of, requests::has_code},
+    runtime::{requests::has_code, watch::key_of},
 };
 
 /// Returns a line for each object. The objects, and their copies in Grafana, stay.

@@ -21,11 +21,11 @@ use crate::runtime::{
     backoff::Backoff,
     cluster::{Cluster, ClusterOptions},
     describe,
-    feed::key_of,
     metrics::Metrics,
     requests::explain,
     tasks::every,
     upstream::connect_in_place_of,
+    watch::key_of,
 };
 
 const RESTART: Backoff = Backoff {

@@ -24,11 +24,10 @@ use self::roster::Roster;
 use crate::{
     api::member::{KUBECONFIG_KEY, MEMBER_SELECTOR, MemberCluster},
     runtime::{
-        changes::{Change, Listing, changes},
         cluster::{Cluster, Election},
-        feed::key_of,
         requests::{explain, has_code},
         snapshot::Snapshot,
+        watch::{Change, Listing, Watch, key_of},
     },
 };
 
@@ -92,14 +91,14 @@ pub fn start(hub: &Cluster, settings: Settings) -> prometheus::Result<()> {
 
 async fn follow_secrets(roster: &Arc<Roster>, namespace: &str) {
     let hub = &roster.hub.cluster;
-    let secrets = Api::<Secret>::namespaced(hub.client.clone(), namespace);
+    let secrets = |client| Api::namespaced(client, namespace);
     let labelled = Config::default().labels(MEMBER_SELECTOR);
-    let mut changes = changes(secrets, labelled, Secret::name_any).boxed();
+    let mut changes = Watch::new(&hub.client, secrets, labelled).changes;
     while let Some(change) = changes.next().await {
         match change {
-            Change::ListBegan => {}
+            Change::ListBegan | Change::Skipped(_) => {}
             Change::Listed(secret) | Change::Applied(secret) => roster.run(secret),
-            Change::Deleted(secret) => roster.remove(&secret),
+            Change::Deleted(key) => roster.remove(&key),
             Change::ListEnded(listed) => {
                 roster.retain(namespace, &listed);
                 withdraw_orphans(hub, namespace, &listed).await;
@@ -116,10 +115,8 @@ async fn withdraw_orphans(hub: &Cluster, namespace: &str, members: &Listing) {
     let api = Api::<MemberCluster>::namespaced(hub.client.clone(), namespace);
     match api.list_metadata(&ListParams::default()).await {
         Ok(shown) => {
-            for name in shown.iter().map(ResourceExt::name_any) {
-                if !members.contains(&name) {
-                    report::withdraw(hub, namespace, &name).await;
-                }
+            for member in shown.iter().filter(|it| !members.contains(&key_of(*it))) {
+                report::withdraw(hub, namespace, &member.name_any()).await;
             }
         }
         Err(error) => warn!(

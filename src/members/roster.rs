@@ -14,7 +14,7 @@ use super::{
     member::{self, Member},
     report::{self, Report},
 };
-use crate::runtime::{changes::Listing, feed::key_of};
+use crate::runtime::watch::{Listing, key_of};
 
 #[derive(Clone)]
 enum Wanted {
@@ -60,18 +60,18 @@ impl Roster {
         }
     }
 
-    pub fn remove(&self, secret: &Secret) {
-        if let Some(slot) = self.slots.lock().get(&key_of(secret)) {
+    pub fn remove(&self, key: &str) {
+        if let Some(slot) = self.slots.lock().get(key) {
             slot.send_replace(Wanted::Removed);
         }
     }
 
-    /// Removes the members in `namespace` whose Secrets' names aren't `listed`.
+    /// Removes the members in `namespace` whose Secrets aren't `listed`.
     pub fn retain(&self, namespace: &str, listed: &Listing) {
         for (key, slot) in &*self.slots.lock() {
             if key
                 .split_once('/')
-                .is_some_and(|(home, name)| home == namespace && !listed.contains(name))
+                .is_some_and(|(home, _)| home == namespace && !listed.contains(key))
             {
                 slot.send_replace(Wanted::Removed);
             }

@@ -30,14 +30,14 @@ impl Charges {
                     sums.hls_requests += pod.requests;
                     sums.hls_used += pod.latest().min(pod.requests);
                     // Only a pod whose limits are above its requests can get here.
-                    sums.measured += pod.latest().beyond(pod.requests);
+                    sums.measured += pod.latest().saturating_sub(pod.requests);
                 }
                 Class::Sampled => {
                     let (estimate, latest) = (pod.estimate(tuning), pod.latest());
                     sums.estimated += estimate;
                     sums.measured += latest;
                     if !pod.is_warm(tuning) {
-                        sums.warming += estimate.beyond(latest);
+                        sums.warming += estimate.saturating_sub(latest);
                     }
                 }
                 Class::BestEffort => {}

@@ -262,7 +262,9 @@ impl Node {
             estimated: charges.estimated,
             measured: charges.measured + self.untracked,
             warming: charges.warming,
-            system_excess: self.system.beyond(capacity.beyond(allocatable)),
+            system_excess: self
+                .system
+                .saturating_sub(capacity.saturating_sub(allocatable)),
             be_requests: charges.be_requests,
             ..Breakdown::default()
         };

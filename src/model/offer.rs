@@ -88,7 +88,7 @@ impl Breakdown {
 
     pub fn room(&self) -> Resources {
         self.allocatable
-            .beyond(self.margin() + self.hls_requests + self.demand() + self.system_excess)
+            .saturating_sub(self.margin() + self.hls_requests + self.demand() + self.system_excess)
     }
 }
 
@@ -305,7 +305,7 @@ impl Node {
 
 /// Requests need no report to be believed.
 fn unless_overbooked(offer: Resources, breakdown: &Breakdown) -> Resources {
-    let excess = breakdown.hls_requests.beyond(breakdown.allocatable);
+    let excess = breakdown.hls_requests.saturating_sub(breakdown.allocatable);
     Resources::new(
         if excess.cpu > Millicores::ZERO {
             Millicores::ZERO

@@ -120,7 +120,7 @@ impl Pod {
     /// requests, or a larger init container.
     pub fn estimate(&self, tuning: &Tuning) -> Resources {
         let mut charged = Resources::ZERO;
-        let mut floor = self.requests.beyond(
+        let mut floor = self.requests.saturating_sub(
             self.containers
                 .iter()
                 .map(|container| container.request)

@@ -145,7 +145,7 @@ impl Resources {
     }
 
     /// How far `self` is above `other`; never negative.
-    pub fn beyond(self, other: Self) -> Self {
+    pub fn saturating_sub(self, other: Self) -> Self {
         Self::new(self.cpu - other.cpu, self.memory - other.memory).max(Self::ZERO)
     }
 

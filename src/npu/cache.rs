@@ -1,15 +1,13 @@
 //! What we know of the cluster. It is watched only while we lead and a policy exists.
 
-use std::{collections::BTreeMap, fmt::Debug, future::ready, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
-use futures::{FutureExt, StreamExt, future::join_all};
+use futures::{FutureExt, future::join_all};
 use kube::{
-    Api, Client, Resource, ResourceExt,
+    Api, Client,
     api::{ApiResource, DynamicObject, ListParams},
     runtime::watcher::Config,
 };
-use parking_lot::Mutex;
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
@@ -22,73 +20,83 @@ use super::{
 use crate::{
     api::npu::{keys, node::NpuNode, pod::ComponentPod},
     runtime::{
-        changes::{Change, changes},
-        feed::key_of,
+        cache::{Cache, follow},
         tasks::every,
+        watch::Watch,
     },
 };
 
 const CRD_CHECK_PERIOD: std::time::Duration = std::time::Duration::from_secs(30);
 
-pub struct Cache {
-    pub nodes: Table<NodeFacts>,
-    pub pods: Table<PodFacts>,
-    owned: Vec<(ApiResource, Table<Value>)>,
+pub struct Caches {
+    pub nodes: Cache<NodeFacts>,
+    pub pods: Cache<PodFacts>,
+    owned: Vec<(ApiResource, Cache<Value>)>,
     /// Told when a fact has changed, which a heartbeat is not.
     pub changed: Arc<Notify>,
+    listed: CancellationToken,
 }
 
-impl Cache {
+impl Caches {
     pub fn new() -> Self {
         let changed = Arc::new(Notify::new());
         Self {
-            nodes: Table::new(&changed),
-            pods: Table::new(&changed),
+            nodes: Cache::notifying(&changed),
+            pods: Cache::notifying(&changed),
             owned: owned_kinds()
-                .map(|kind| (kind, Table::new(&changed)))
+                .map(|kind| (kind, Cache::notifying(&changed)))
                 .collect(),
             changed,
+            listed: CancellationToken::new(),
         }
     }
 
-    /// Never returns.
+    /// Watches nodes, pods and owned objects until it is dropped.
     pub async fn fill(&self, client: &Client) {
         let ours = || Config::default().labels(keys::COMPONENT);
-        let owned = self.owned.iter().map(|(kind, table)| {
-            let api = Api::<DynamicObject>::all_with(client.clone(), kind);
-            async move {
-                if kind.kind == SERVICE_MONITOR {
-                    table.listed.cancel();
-                    served(&api).await;
+        let nodes = Watch::<NpuNode>::new(client, Api::all, Config::default());
+        let pods = Watch::<ComponentPod>::new(client, Api::all, ours());
+        let mut required = vec![nodes.status.clone(), pods.status.clone()];
+        let mut watches = vec![
+            follow(
+                nodes,
+                self.nodes.index(|node: &NpuNode| Ok(Some(node.into()))),
+            )
+            .boxed(),
+            follow(
+                pods,
+                self.pods.index(|pod: &ComponentPod| Ok(Some(pod.into()))),
+            )
+            .boxed(),
+        ];
+        for (kind, cache) in &self.owned {
+            let watch = Watch::new(client, |client| Api::all_with(client, kind), ours());
+            let is_optional = kind.kind == SERVICE_MONITOR;
+            required.extend((!is_optional).then(|| watch.status.clone()));
+            let following = async move {
+                if is_optional {
+                    served(&Api::all_with(client.clone(), kind)).await;
                 }
-                table
-                    .follow(api, ours(), |object| plain(object, kind))
-                    .await;
-            }
-            .boxed()
-        });
-        let nodes = Api::<NpuNode>::all(client.clone());
-        let pods = Api::<ComponentPod>::all(client.clone());
-        tokio::join!(
-            self.nodes
-                .follow(nodes, Config::default(), |node| NodeFacts::from(node)),
-            self.pods.follow(pods, ours(), |pod| PodFacts::from(pod)),
-            join_all(owned),
-        );
+                follow(watch, cache.index(|object| Ok(Some(plain(object, kind))))).await;
+            };
+            watches.push(following.boxed());
+        }
+        let listing = async {
+            join_all(required.iter().map(|status| status.listed())).await;
+            self.listed.cancel();
+        };
+        tokio::join!(join_all(watches), listing);
     }
 
+    /// Resolves once every cache has its first list.
     pub async fn listed(&self) {
-        self.nodes.listed.cancelled().await;
-        self.pods.listed.cancelled().await;
-        for (_, table) in &self.owned {
-            table.listed.cancelled().await;
-        }
+        self.listed.cancelled().await;
     }
 
     /// Every object of an owned kind that has our label.
     pub fn labelled(&self) -> BTreeMap<Key, Arc<Value>> {
-        (self.owned.iter().flat_map(|(_, table)| table.rows()))
-            .map(|row| (Key::of(&row.facts), row.facts))
+        (self.owned.iter().flat_map(|(_, cache)| cache.rows()))
+            .map(|row| (Key::of(&row.value), row.value))
             .collect()
     }
 }
@@ -110,102 +118,4 @@ fn plain(object: &DynamicObject, kind: &ApiResource) -> Value {
     (object["apiVersion"], object["kind"]) = (json!(kind.api_version), json!(kind.kind));
     object["metadata"]["managedFields"].take();
     object
-}
-
-pub struct Table<T> {
-    rows: Mutex<BTreeMap<String, Row<T>>>,
-    listed: CancellationToken,
-    changed: Arc<Notify>,
-}
-
-#[derive(Debug)]
-pub struct Row<T> {
-    pub resource_version: String,
-    pub facts: Arc<T>,
-}
-
-impl<T: PartialEq> Table<T> {
-    fn new(changed: &Arc<Notify>) -> Self {
-        Self {
-            rows: Mutex::default(),
-            listed: CancellationToken::new(),
-            changed: changed.clone(),
-        }
-    }
-
-    /// In the order of their names.
-    pub fn rows(&self) -> Vec<Row<T>> {
-        let copy = |row: &Row<T>| Row {
-            resource_version: row.resource_version.clone(),
-            facts: row.facts.clone(),
-        };
-        self.rows.lock().values().map(copy).collect()
-    }
-
-    /// Takes in what the API server has just answered, ahead of the watch.
-    /// `supersedes` is the version that the request was based on.
-    pub fn learn(&self, object: &impl Resource, facts: T, supersedes: &str) {
-        self.store(object, facts, |known| {
-            known.is_some_and(|row| row.resource_version == supersedes || !is_older(object, row))
-        });
-    }
-
-    pub fn ask_for_another_pass(&self) {
-        self.changed.notify_one();
-    }
-
-    fn store(&self, object: &impl Resource, facts: T, replaces: impl Fn(Option<&Row<T>>) -> bool) {
-        let (key, mut rows) = (key_of(object), self.rows.lock());
-        let known = rows.get(&key);
-        if replaces(known) {
-            if known.is_none_or(|row| *row.facts != facts) {
-                self.changed.notify_one();
-            }
-            let resource_version = object.resource_version().unwrap_or_default();
-            rows.insert(
-                key,
-                Row {
-                    resource_version,
-                    facts: Arc::new(facts),
-                },
-            );
-        }
-    }
-
-    async fn follow<K>(&self, api: Api<K>, config: Config, facts: impl Fn(&K) -> T)
-    where
-        K: Resource + Clone + DeserializeOwned + Debug + Send + 'static,
-    {
-        let receive = |change| {
-            match change {
-                Change::ListBegan => {}
-                Change::Listed(ref object) | Change::Applied(ref object) => {
-                    self.store(object, facts(object), |known| {
-                        known.is_none_or(|row| !is_older(object, row))
-                    });
-                }
-                Change::Deleted(object) => {
-                    self.rows.lock().remove(&key_of(&object));
-                    self.changed.notify_one();
-                }
-                Change::ListEnded(listed) => {
-                    self.rows.lock().retain(|key, _| listed.contains(key));
-                    self.listed.cancel();
-                    self.changed.notify_one();
-                }
-            }
-            ready(())
-        };
-        changes(api, config, key_of).for_each(receive).await;
-    }
-}
-
-/// A late event must not undo what we have learnt: an upgrade that it hid would not be counted.
-fn is_older<T>(object: &impl Resource, known: &Row<T>) -> bool {
-    let seen = object
-        .meta()
-        .resource_version
-        .as_deref()
-        .unwrap_or_default();
-    matches!((seen.parse::<u64>(), known.resource_version.parse()), (Ok(seen), Ok(known)) if seen < known)
 }

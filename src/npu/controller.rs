@@ -3,7 +3,6 @@
 use std::{
     future::ready,
     num::NonZeroU32,
-    pin::pin,
     sync::{
         Arc,
         atomic::{AtomicU32, Ordering},
@@ -14,7 +13,7 @@ use std::{
 use futures::{Stream, StreamExt, stream};
 use governor::DefaultDirectRateLimiter;
 use kube::{
-    Api,
+    Api, Client,
     core::PartialObjectMeta,
     runtime::{Controller, controller::Action, reflector, watcher::Event},
 };
@@ -51,10 +50,9 @@ impl Drop for Context {
     }
 }
 
-/// Never returns. A cluster without a policy costs this one watch.
+/// Runs the controller for as long as a policy exists, until it is dropped. A cluster without a policy costs this one watch.
 pub async fn run(operator: Arc<Operator>) {
-    let api = Api::<Header>::all(operator.cluster.client.clone());
-    let mut policies = pin!(watch_one(api.clone(), POLICY_NAME));
+    let mut policies = watch_one::<Header>(&operator.cluster.client, Api::all, POLICY_NAME);
     let mut current = None;
     loop {
         let Some(uid) = current.take() else {
@@ -70,12 +68,12 @@ pub async fn run(operator: Arc<Operator>) {
             .filter(|seen| ready(seen.as_ref() != Some(&uid)));
         tokio::select! {
             next = others.next() => current = next.flatten(),
-            () = control(&operator, api.clone()) => return,
+            () = control(&operator) => return,
         }
     }
 }
 
-async fn control(operator: &Arc<Operator>, api: Api<Header>) {
+async fn control(operator: &Arc<Operator>) {
     let context = Arc::new(Context {
         reconciler: Reconciler::new(operator.clone()),
         limiter: OVERALL_RATE.limiter(),
@@ -89,7 +87,7 @@ async fn control(operator: &Arc<Operator>, api: Api<Header>) {
     });
     let (store, mut writer) = reflector::store();
     writer.apply_watcher_event(&Event::InitDone);
-    let generations = generations(api).map(move |policy| {
+    let generations = generations(&operator.cluster.client).map(move |policy| {
         writer.apply_watcher_event(&Event::Apply(policy.clone()));
         Ok(policy)
     });
@@ -105,9 +103,9 @@ async fn control(operator: &Arc<Operator>, api: Api<Header>) {
 }
 
 /// The policy whenever its spec changes or its deletion begins, but not for its status.
-fn generations(api: Api<Header>) -> impl Stream<Item = Header> + Send {
+fn generations(client: &Client) -> impl Stream<Item = Header> + Send + use<> {
     let mut last = None;
-    watch_one(api, POLICY_NAME).filter_map(move |policy| {
+    watch_one::<Header>(client, Api::all, POLICY_NAME).filter_map(move |policy| {
         ready(policy.filter(|it| {
             let seen = Some((it.metadata.generation, it.metadata.finalizers.clone()));
             std::mem::replace(&mut last, seen) != last

@@ -8,7 +8,6 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::{
-    cache::{Row, Table},
     component::Component,
     node::NodeFacts,
     site::Site,
@@ -22,6 +21,7 @@ use crate::{
     api::npu::{PolicySpec, node::NpuNode},
     api::text::some_of,
     runtime::{
+        cache::{Cache, Row},
         cluster::Cluster,
         events::Events,
         requests::{evict_pod, explain, has_code},
@@ -76,7 +76,7 @@ impl NodeWriter {
     /// The three lists run in parallel. Returns what went wrong, if anything.
     pub async fn write(
         &self,
-        cache: &Table<NodeFacts>,
+        cache: &Cache<NodeFacts>,
         rows: &[Row<NodeFacts>],
         sites: &[Site<'_>],
         steps: &[Step<'_>],
@@ -113,26 +113,26 @@ impl NodeWriter {
 
     async fn patch(
         &self,
-        cache: &Table<NodeFacts>,
+        cache: &Cache<NodeFacts>,
         row: &Row<NodeFacts>,
         step: &Step<'_>,
         patch: Value,
     ) -> Option<String> {
-        let (name, version) = (&row.facts.name, &row.resource_version);
+        let (name, version) = (&row.value.name, &row.resource_version);
         let error = match patch_node(&self.client, name, version, patch).await {
             Ok(node) => {
-                cache.learn(&node, NodeFacts::from(&node), version);
-                self.announce(&node, &row.facts, step);
+                cache.learn(&node, NodeFacts::from(&node));
+                self.announce(&node, &row.value, step);
                 return None;
             }
             Err(error) => error,
         };
         // The write may have happened all the same, and the next pass must count it.
         if let Ok(node) = Api::<NpuNode>::all(self.client.clone()).get(name).await {
-            cache.learn(&node, NodeFacts::from(&node), version);
+            cache.learn(&node, NodeFacts::from(&node));
         }
         if has_code(&error, 409) {
-            cache.ask_for_another_pass();
+            cache.notify();
         }
         (!has_code(&error, 409) && !has_code(&error, 404))
             .then(|| format!("cannot patch node {name}: {}", explain(&error)))

@@ -15,7 +15,7 @@ use tracing::info;
 
 use super::{
     Operator,
-    cache::Cache,
+    cache::Caches,
     component::Component,
     node::{NodeFacts, USUAL_SOCKET},
     node_writer::NodeWriter,
@@ -42,7 +42,7 @@ const WITHOUT_NFD: Duration = Duration::from_secs(30);
 /// Lives as long as one policy and one term as leader.
 pub struct Reconciler {
     pub operator: Arc<Operator>,
-    pub cache: Cache,
+    pub cache: Caches,
     applied: Applied,
     /// The generation for which, and the time at which, namespaces and CRDs were last seen to.
     shared_checked: Mutex<Option<(Option<i64>, Instant)>>,
@@ -54,7 +54,7 @@ impl Reconciler {
         Self {
             nodes: NodeWriter::new(&operator.cluster),
             operator,
-            cache: Cache::new(),
+            cache: Caches::new(),
             applied: Applied::default(),
             shared_checked: Mutex::default(),
         }
@@ -92,7 +92,7 @@ impl Reconciler {
                 .nodes
                 .rows()
                 .iter()
-                .any(|row| is_replacing(&row.facts))
+                .any(|row| is_replacing(&row.value))
             {
                 let done = withdraw::uninstall(self.client(), false).await?;
                 info!(
@@ -114,14 +114,14 @@ impl Reconciler {
     async fn converge(&self, policy: &Policy) -> anyhow::Result<Duration> {
         let spec = &policy.spec;
         let (mut nodes, pods) = (self.cache.nodes.rows(), self.cache.pods.rows());
-        let has_nfd_labels = nodes.iter().any(|row| row.facts.has_nfd_labels);
-        nodes.retain(|row| row.facts.concerns_us());
-        let facts: Vec<_> = nodes.iter().map(|row| &*row.facts).collect();
+        let has_nfd_labels = nodes.iter().any(|row| row.value.has_nfd_labels);
+        nodes.retain(|row| row.value.concerns_us());
+        let facts: Vec<_> = nodes.iter().map(|row| &*row.value).collect();
         let around = cache(self.operator.namespaces.of(policy), spec, &facts);
         let stack = render::render(&self.operator.catalog, spec, &around);
         let sites = site::sites(
             facts.into_iter(),
-            pods.iter().map(|row| &*row.facts),
+            pods.iter().map(|row| &*row.value),
             &stack,
         );
 

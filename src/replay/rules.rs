@@ -124,7 +124,7 @@ impl Memory {
                 let [cpu, memory] = shares.map(Share::clamped);
                 let size = sums.allocatable;
                 Resources::new(cpu.of(size.cpu), memory.of(size.memory))
-                    .beyond(self.mean_usage(sums.used(), at))
+                    .saturating_sub(self.mean_usage(sums.used(), at))
             }
         }
     }

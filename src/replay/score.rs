@@ -84,7 +84,7 @@ impl Tally {
         self.steps += 1;
         self.span.get_or_insert((step.at, step.at)).1 = step.at;
         self.sums.resize(step.offers.len() + 1, Default::default());
-        let oracle = step.size.beyond(judged.peak);
+        let oracle = step.size.saturating_sub(judged.peak);
         for (sums, offer) in self
             .sums
             .iter_mut()

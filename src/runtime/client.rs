@@ -1,14 +1,10 @@
 //! API clients with a rate limit, a deadline on every request, and a fence against writing
 //! without the Lease.
 
-use std::{io::Read, num::NonZeroU32, sync::Arc, time::Duration};
+use std::{num::NonZeroU32, sync::Arc, time::Duration};
 
-use flate2::bufread::GzDecoder;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
-use http::{
-    HeaderValue, Method, Request, Response,
-    header::{ACCEPT_ENCODING, CONTENT_ENCODING},
-};
+use http::{Method, Request, Response};
 use kube::{Client, client::Body};
 use prometheus::IntCounterVec;
 use tower::BoxError;
@@ -16,7 +12,6 @@ use tower::BoxError;
 use super::leadership::Leadership;
 
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
-const GZIP: HeaderValue = HeaderValue::from_static("gzip");
 
 /// A sustained rate with a burst on top.
 #[derive(Clone, Copy, Debug)]
@@ -79,7 +74,8 @@ impl Gate {
     }
 
     async fn send(self, request: Request<Body>) -> Result<Response<Body>, BoxError> {
-        if let Some(limiter) = &self.limiter {
+        // A watch that waited its turn would fall behind.
+        if let Some(limiter) = self.limiter.as_ref().filter(|_| !is_watch(&request)) {
             limiter.until_ready().await;
         }
         let method = request.method().clone();
@@ -98,30 +94,27 @@ impl Gate {
     }
 }
 
+pub(super) fn is_watch(request: &Request<Body>) -> bool {
+    let query = request.uri().query().unwrap_or_default();
+    query.split('&').any(|pair| pair == "watch=true")
+}
+
 /// The deadline covers the body too, except that of a watch, which has its own idle timeout.
 async fn send_with_deadline(
     transport: &Client,
-    mut request: Request<Body>,
+    request: Request<Body>,
 ) -> Result<Response<Body>, BoxError> {
-    let query = request.uri().query().unwrap_or_default();
-    let is_watch = query.split('&').any(|pair| pair == "watch=true");
-    // Uncompressed, a page arrives an object at a time, and each one wakes us.
-    if !is_watch && query.split('&').any(|pair| pair.starts_with("limit=")) {
-        request.headers_mut().insert(ACCEPT_ENCODING, GZIP);
-    }
+    let is_watch = is_watch(&request);
     let exchange = async {
         let response = transport.send(request).await?;
         if is_watch {
             return Ok(response);
         }
-        let (mut head, body) = response.into_parts();
-        let mut body = body.collect_bytes().await?;
-        if head.headers.remove(CONTENT_ENCODING) == Some(GZIP) {
-            let mut plain = Vec::new();
-            GzDecoder::new(&*body).read_to_end(&mut plain)?;
-            body = plain.into();
-        }
-        Ok(Response::from_parts(head, body.into()))
+        let (head, body) = response.into_parts();
+        Ok(Response::from_parts(
+            head,
+            body.collect_bytes().await?.into(),
+        ))
     };
     tokio::time::timeout(REQUEST_TIMEOUT, exchange)
         .await

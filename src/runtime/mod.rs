@@ -1,14 +1,14 @@
 //! What every feature runs on.
 
 pub mod backoff;
+pub mod cache;
 pub mod certificates;
-pub mod changes;
 pub mod client;
 pub mod cluster;
+pub mod controller;
 pub mod crds;
 mod election;
 pub mod events;
-pub mod feed;
 pub mod heap;
 pub mod http_client;
 pub mod leadership;

@@ -5,10 +5,9 @@ use std::fmt::Debug;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{
     Api, Client,
-    api::{ListParams, PatchParams, PostParams},
+    api::{DeleteParams, EvictParams, ListParams, PatchParams, PostParams, Preconditions},
 };
-use serde::de::{DeserializeOwned, IgnoredAny};
-use serde_json::json;
+use serde::de::DeserializeOwned;
 
 use super::describe;
 use crate::api::keys::FIELD_MANAGER;
@@ -41,17 +40,16 @@ pub async fn evict_pod(
     name: &str,
     uid: &str,
 ) -> kube::Result<()> {
-    let eviction = json!({
-        "apiVersion": "policy/v1",
-        "kind": "Eviction",
-        "metadata": {"name": name},
-        "deleteOptions": {"preconditions": {"uid": uid}},
-    });
+    let preconditions = Preconditions {
+        uid: Some(uid.into()),
+        resource_version: None,
+    };
+    let params = EvictParams {
+        delete_options: Some(DeleteParams::default().preconditions(preconditions)),
+        post_options: post_params(),
+    };
     let pods = Api::<Pod>::namespaced(client.clone(), namespace);
-    ignore_missing(
-        pods.create_subresource::<_, IgnoredAny>("eviction", name, &post_params(), &eviction)
-            .await,
-    )
+    ignore_missing(pods.evict(name, &params).await)
 }
 
 /// Lists page by page, and holds on only to the objects that `keep` wants.

@@ -13,6 +13,7 @@ use crate::{
     model::qos::{QosLevel, UnknownLevel},
 };
 
+#[derive(PartialEq)]
 pub struct Profile {
     pub name: String,
     pub level: QosLevel,

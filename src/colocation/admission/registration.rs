@@ -3,7 +3,7 @@
 //! The configurations belong to whoever applied `deploy/webhook`. We never create one, and with
 //! default flags change only `caBundle`, so that a GitOps tool has nothing else to put back.
 
-use std::{pin::pin, time::Duration};
+use std::time::Duration;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use futures::StreamExt;
@@ -46,7 +46,7 @@ pub fn keep_registered(cluster: &Cluster, endpoint: &Endpoint, certificates: &Ce
     ] {
         let registrar = Registrar {
             api: Api::all_with(cluster.client.clone(), &resource),
-            kind: resource.kind,
+            resource,
             name,
             certificates: certificates.clone(),
             wanted: Wanted {
@@ -62,7 +62,7 @@ pub fn keep_registered(cluster: &Cluster, endpoint: &Endpoint, certificates: &Ce
 #[derive(Clone)]
 struct Registrar {
     api: Api<DynamicObject>,
-    kind: String,
+    resource: ApiResource,
     name: &'static str,
     certificates: Certificates,
     wanted: Wanted,
@@ -70,8 +70,13 @@ struct Registrar {
 
 impl Registrar {
     async fn run(self) {
-        let (kind, name) = (&self.kind, self.name);
-        let mut configurations = pin!(watch_one(self.api.clone(), name));
+        let (kind, name) = (&self.resource.kind, self.name);
+        let client = self.api.clone().into_client();
+        let mut configurations = watch_one(
+            &client,
+            |client| Api::all_with(client, &self.resource),
+            name,
+        );
         let mut identities = self.certificates.subscribe();
         let mut retries = every(RETRY_PERIOD);
         let mut configuration = None;
@@ -112,7 +117,11 @@ impl Registrar {
             let metadata = json!({"resourceVersion": configuration.resource_version()});
             let patch = Patch::Merge(json!({"metadata": metadata, "webhooks": webhooks}));
             *configuration = self.api.patch(self.name, &patch_params(), &patch).await?;
-            info!(kind = self.kind, name = self.name, "registered the webhook");
+            info!(
+                kind = self.resource.kind,
+                name = self.name,
+                "registered the webhook"
+            );
         }
         Ok(())
     }

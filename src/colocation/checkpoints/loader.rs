@@ -8,14 +8,14 @@ use kube::{Resource, ResourceExt};
 use super::{Checkpoints, Entry, names::Subject};
 use crate::{
     api::checkpoint::RawCheckpoint,
-    runtime::{changes::Listing, feed::Index, now},
+    runtime::{cache::Index, now, watch::Listing},
 };
 
 /// Why a checkpoint can't be read, until a leader has said so in an Event.
 pub type Problem = Option<Box<(ObjectReference, String)>>;
 
 impl Index<RawCheckpoint> for Arc<Checkpoints> {
-    fn apply(&self, object: &RawCheckpoint) {
+    fn apply(&self, _: &str, object: &RawCheckpoint) -> Result<(), String> {
         let name = object.name_any();
         match object.read(now()) {
             Ok(contents) => {
@@ -41,6 +41,7 @@ impl Index<RawCheckpoint> for Arc<Checkpoints> {
                 self.new_problem.notify_one();
             }
         }
+        Ok(())
     }
 
     fn remove(&self, key: &str) {

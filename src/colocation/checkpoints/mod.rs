@@ -20,7 +20,8 @@ use crate::{
     api::checkpoint::RawCheckpoint,
     runtime::{
         client::Rate,
-        feed::{Synced, feed},
+        controller::start_controller,
+        watch::{Watch, WatchStatus},
     },
 };
 
@@ -71,21 +72,15 @@ impl Budget {
 }
 
 /// `caches` must be in before a checkpoint can be called an orphan.
-pub(super) fn start(colocation: &Arc<Colocation>, mut caches: Vec<Synced>) -> Synced {
+pub(super) fn start(colocation: &Arc<Colocation>, mut caches: Vec<WatchStatus>) -> WatchStatus {
     let cluster = colocation.cluster.clone();
     let checkpoints = Arc::new(Checkpoints {
         colocation: colocation.clone(),
         catalogue: Mutex::default(),
         new_problem: Notify::new(),
     });
-    let api = Api::default_namespaced(cluster.client.clone());
-    let synced = feed(
-        &cluster,
-        "containercheckpoints",
-        api,
-        Config::default(),
-        checkpoints.clone(),
-    );
+    let watch = Watch::new(&cluster.client, Api::default_namespaced, Config::default());
+    let synced = start_controller(&cluster, watch, checkpoints.clone());
     let shared = checkpoints.clone();
     cluster.spawn_while_leading("checkpoint problems", move || {
         shared.clone().report_problems()
@@ -110,7 +105,7 @@ pub(super) fn start(colocation: &Arc<Colocation>, mut caches: Vec<Synced>) -> Sy
             .clone()
             .spawn_graceful("checkpoint writer", async move {
                 let upkeep = cluster.leadership.while_leading(|| async {
-                    join_all(caches.iter().map(Synced::wait)).await;
+                    join_all(caches.iter().map(WatchStatus::listed)).await;
                     tokio::join!(
                         checkpoints.save_periodically(settings.save_period, &budget),
                         checkpoints.collect_periodically(settings.gc_interval, &budget),

@@ -117,7 +117,7 @@ fn check(report: &Report, capacity: Resources, now: Moment) -> Result<Usage<'_>,
     };
     let in_pods = total("pods_usage", &report.pods_usage)?
         .unwrap_or_else(|| containers.iter().map(|sample| sample.used).sum());
-    let system = total("node_usage", &report.node_usage)?.map(|node| node.beyond(in_pods));
+    let system = total("node_usage", &report.node_usage)?.map(|node| node.saturating_sub(in_pods));
     Ok(Usage {
         at,
         containers,

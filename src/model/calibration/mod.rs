@@ -137,7 +137,7 @@ impl Calibration {
             [0, 1].map(|index| self.learners[index].forecast(signals[index], risks[index]));
         let bases = amounts(forecasts.map(|forecast| forecast.base), &sums);
         let margins = amounts(forecasts.map(|forecast| forecast.margin), &sums);
-        let demand = bases.beyond(sums.system_excess).max(sums.measured);
+        let demand = bases.saturating_sub(sums.system_excess).max(sums.measured);
         // A drop smaller than the update threshold is not published, so the margin must cover it.
         let margin = margins.max(tuning.min_change);
         let calibrated = if self.lessons < FIRST_DAY_LESSONS {

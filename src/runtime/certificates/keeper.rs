@@ -1,7 +1,7 @@
 //! Keeps the keyring in its Secret and the authorities in their ConfigMap. Every replica reads;
 //! the leader writes.
 
-use std::{pin::pin, time::Duration};
+use std::time::Duration;
 
 use futures::StreamExt;
 use k8s_openapi::api::core::v1::{ConfigMap, Secret};
@@ -70,8 +70,8 @@ struct Keeper {
 
 impl Keeper {
     async fn run(mut self, cluster: Cluster) {
-        let mut secrets = pin!(watch_one(self.secrets.clone(), TLS_SECRET));
-        let mut config_maps = pin!(watch_one(self.config_maps.clone(), CA_CONFIG_MAP));
+        let mut secrets = watch_one(&cluster.client, Api::default_namespaced, TLS_SECRET);
+        let mut config_maps = watch_one(&cluster.client, Api::default_namespaced, CA_CONFIG_MAP);
         let mut checks = every(CHECK_PERIOD);
         // Each is `None` until its first list is in.
         let (mut secret, mut config_map) = (None, None);
