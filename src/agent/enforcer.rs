@@ -12,21 +12,26 @@ use tokio::time::sleep;
 use tracing::{debug, info};
 
 use super::{
-    Options, Settings,
-    cgroup::{Creations, Resource},
-    decide::eviction::{Evictor, Situation, Victim, is_nearly_full},
+    Options,
+    cgroup::{self, Creations, Resource},
+    controls::{Control, cpu::CpuControl, memory::MemoryControl},
+    eviction::{Evictor, Situation, is_nearly_full},
     health::Health,
     metrics::AgentMetrics,
     node::Node,
     pods::Pods,
     report,
+    settings::Settings,
     ticks::{TICK, next_tick},
     uplink::Uplink,
     watch,
 };
 use crate::{
     api::{pod::SlimPod, report::EvictionRequest},
-    model::{units::Share, usage::AgentHealth},
+    model::{
+        units::{Resources, Share},
+        usage::AgentHealth,
+    },
     runtime::{
         probes::Readiness,
         watch::{Change, WatchStatus},
@@ -47,6 +52,8 @@ pub struct Enforcer {
     creations: Creations,
     pods: Pods,
     node: Option<Node>,
+    cpu: CpuControl,
+    memory: MemoryControl,
     evictor: Evictor,
     ticks: usize,
     failed_ticks: u32,
@@ -72,6 +79,8 @@ impl Enforcer {
             creations: Creations::start(),
             pods: Pods::default(),
             node: None,
+            cpu: CpuControl::default(),
+            memory: MemoryControl::default(),
             evictor: Evictor::default(),
             ticks: 0,
             failed_ticks: 0,
@@ -98,9 +107,8 @@ impl Enforcer {
                     continue;
                 }
             }
-            self.locate();
             // What fails here is tried again, and counted, at the next tick.
-            self.limit();
+            let _ = self.limit();
         }
     }
 
@@ -108,7 +116,7 @@ impl Enforcer {
         let (now, settings) = (Instant::now(), self.settings());
         let is_first = self.node.is_none() && self.ticks == 0;
         if self.pods.synced {
-            let protected = self.protect(now, &settings);
+            let protected = self.protect(now, &settings).map_err(|it| it.to_string());
             self.health
                 .set(protected.and(watch::check(&self.pod_watch)).err());
         }
@@ -136,84 +144,74 @@ impl Enforcer {
         }
     }
 
-    /// The error says why BE pods are not being limited.
-    fn protect(&mut self, now: Instant, settings: &Settings) -> Result<(), String> {
+    /// Measures, limits and evicts. The error says why BE pods are not being limited.
+    fn protect(&mut self, now: Instant, settings: &Settings) -> anyhow::Result<()> {
         self.ticks += 1;
-        if self.node.is_none() {
-            let found = Node::find(&self.options.cgroup_root, &self.pods, &self.creations);
-            self.node = Some(found.map_err(|error| error.to_string())?);
-        }
-        let turn = self.ticks % RECONCILE_TICKS;
-        for pod in self.pods.iter_mut().skip(turn).step_by(RECONCILE_TICKS) {
-            pod.stale = true;
-        }
-        self.locate();
-        self.sample(settings)?;
-        let failure = self.limit();
-        self.evict(now, settings);
-        if let (Some(node), false) = (&self.node, self.options.dry_run) {
-            let writable = node.layout.best_effort().check_writable();
-            writable.map_err(|error| error.to_string())?;
-        }
-        self.failed_ticks = failure
-            .as_ref()
-            .map_or(0, |_| self.failed_ticks.saturating_add(1));
-        failure
-            .filter(|_| self.failed_ticks > TOLERATED_FAILURES)
-            .map_or(Ok(()), Err)
-    }
-
-    fn settings(&self) -> Settings {
-        let policy = self.uplink.guidance().unwrap_or_default().settings;
-        self.options.defaults.with(&policy)
-    }
-
-    fn locate(&mut self) {
-        if let Some(node) = &self.node {
-            for pod in self.pods.iter_mut().filter(|pod| pod.stale) {
-                pod.locate(&node.layout, &self.creations);
-            }
-        }
-    }
-
-    fn sample(&mut self, settings: &Settings) -> Result<(), String> {
-        let Some(node) = &mut self.node else {
-            return Ok(());
+        // After an error the cgroups are looked for afresh: kubelet may have a new driver.
+        let mut node = match self.node.take() {
+            Some(node) => node,
+            None => Node::find(&self.options.cgroup_root, &self.pods, &self.creations)?,
         };
-        if self.ticks.is_multiple_of(RECONCILE_TICKS) {
+        let turn = self.ticks % RECONCILE_TICKS;
+        if turn == 0 {
             node.renew_capacity();
         }
-        match node.sample(&mut self.pods, settings) {
-            Ok(()) => self
-                .metrics
-                .show_node(node, self.pods.borrowers_mut().count()),
-            Err(error) => {
-                // Look for the cgroups afresh: kubelet may have been given another driver.
-                self.node = None;
-                return Err(error.to_string());
+        node.sample_memory()?;
+        for (index, pod) in self.pods.iter_mut().enumerate() {
+            if pod.stale || index % RECONCILE_TICKS == turn {
+                pod.locate(&node.layout, &self.creations);
             }
+            pod.containers.iter_mut().for_each(|it| it.sample_memory());
+        }
+        for control in [&mut self.memory as &mut dyn Control, &mut self.cpu] {
+            control.sample(&node, &mut self.pods, settings);
+        }
+        let budget = Resources::new(self.cpu.budget, self.memory.budget);
+        self.metrics
+            .show_node(node.memory, budget, &self.pods.borrowers());
+        let best_effort = self.node.insert(node).layout.best_effort();
+        let limited = self.limit();
+        self.evict(now, settings);
+        if !self.options.dry_run {
+            best_effort.check_writable()?;
+        }
+        self.failed_ticks = if limited.is_ok() {
+            0
+        } else {
+            self.failed_ticks.saturating_add(1)
+        };
+        if self.failed_ticks > TOLERATED_FAILURES {
+            limited?;
         }
         Ok(())
     }
 
-    /// Returns the first failure. One pod's never keeps another from being limited.
-    fn limit(&mut self) -> Option<String> {
-        let knows_policy = self.uplink.guidance().is_some();
-        self.node.as_ref()?.divide(&mut self.pods, knows_policy);
-        if self.options.dry_run {
-            return None;
+    fn settings(&self) -> Settings {
+        self.options.defaults.under(self.uplink.guidance())
+    }
+
+    /// Finds new cgroups and limits every BE pod. One pod's failure keeps no other from its limits.
+    fn limit(&mut self) -> cgroup::Result<()> {
+        let (Some(node), settings) = (&self.node, self.settings()) else {
+            return Ok(());
+        };
+        for pod in self.pods.iter_mut().filter(|pod| pod.stale) {
+            pod.locate(&node.layout, &self.creations);
         }
-        let mut failure = None;
-        for error in self
-            .pods
-            .borrowers_mut()
-            .filter_map(|pod| pod.enforce().err())
-        {
-            debug!(%error, "cannot limit a pod");
-            self.metrics.cgroup_errors.inc();
-            failure.get_or_insert_with(|| error.to_string());
+        let mut outcome = Ok(());
+        for control in [&mut self.memory as &mut dyn Control, &mut self.cpu] {
+            control.decide(&mut self.pods, &settings);
+            for pod in self.pods.borrowers_mut().filter(|_| !self.options.dry_run) {
+                if let Err(error) = control.apply(pod)
+                    && !error.is_absent()
+                {
+                    debug!(%error, "cannot limit a pod");
+                    self.metrics.cgroup_errors.inc();
+                    outcome = outcome.and(Err(error));
+                }
+            }
         }
-        failure
+        outcome
     }
 
     fn evict(&mut self, at: Instant, settings: &Settings) {
@@ -221,35 +219,28 @@ impl Enforcer {
         let may_stall = is_nearly_full(node.memory, settings.memory_watermark);
         let situation = Situation {
             at,
-            elapsed: TICK,
             pods: &self.pods.borrowers(),
             memory: node.memory,
             memory_stall: may_stall.then(|| self.longest_memory_stall()).flatten(),
-            cpu_budget: node.budget.cpu,
+            cpu_budget: self.cpu.budget,
         };
-        for Victim {
-            uid,
-            cause,
-            message,
-        } in self.evictor.decide(&situation, settings)
-        {
-            let Some(pod) = self.pods.get(&uid) else {
+        for victim in self.evictor.decide(&situation, settings) {
+            let Some(pod) = self.pods.get(&victim.uid) else {
                 continue;
             };
             let (namespace, pod) = (pod.spec.namespace.clone(), pod.spec.name.clone());
             if self.options.dry_run {
-                info!(namespace, pod, reason = message, "would evict");
-            } else {
-                let node = self.options.node.clone();
-                self.uplink.evict(EvictionRequest {
-                    node,
-                    namespace,
-                    pod,
-                    uid,
-                    cause,
-                    message,
-                });
+                info!(namespace, pod, reason = victim.message, "would evict");
+                continue;
             }
+            self.uplink.evict(EvictionRequest {
+                node: self.options.node.clone(),
+                namespace,
+                pod,
+                uid: victim.uid,
+                cause: victim.cause,
+                message: victim.message,
+            });
         }
     }
 

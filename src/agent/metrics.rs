@@ -6,7 +6,7 @@ use compact_str::CompactString;
 use parking_lot::Mutex;
 use prometheus::{Gauge, GaugeVec, IntCounter, IntCounterVec, Result};
 
-use super::{node::Node, pods::Pods};
+use super::{borrower::Borrower, node::Pools, pods::Pods};
 use crate::{
     model::{
         qos::QosLevel,
@@ -49,11 +49,8 @@ struct PodFigures {
 impl AgentMetrics {
     pub fn register(metrics: &Metrics, node: &str) -> Result<Self> {
         let gauge = |name, help| {
-            Result::Ok(
-                metrics
-                    .gauges(name, help, NO_LABELS)?
-                    .with_label_values(NO_LABELS),
-            )
+            let gauges = metrics.gauges(name, help, NO_LABELS);
+            gauges.map(|gauges| gauges.with_label_values(NO_LABELS))
         };
         let agent = Self {
             cgroup_errors: metrics
@@ -173,13 +170,15 @@ impl AgentMetrics {
         }
     }
 
-    pub fn show_node(&self, node: &Node, be_pods: usize) {
-        self.be_pods.set(be_pods as f64);
-        self.cpu_budget.set(node.budget.cpu.cores());
-        self.cpu_usage.set(node.used_by_be.cpu.cores());
-        self.memory_budget.set(node.budget.memory.0 as f64);
-        self.working_set.set(node.used_by_be.memory.0 as f64);
-        self.utilization.set(node.memory.fullest().utilization());
+    pub fn show_node(&self, memory: Pools, budget: Resources, pods: &[Borrower]) {
+        let used = |pod: &Borrower| Resources::new(pod.cpu.used, pod.memory.used);
+        let used: Resources = pods.iter().map(used).sum();
+        self.be_pods.set(pods.len() as f64);
+        self.cpu_budget.set(budget.cpu.cores());
+        self.cpu_usage.set(used.cpu.cores());
+        self.memory_budget.set(budget.memory.0 as f64);
+        self.working_set.set(used.memory.0 as f64);
+        self.utilization.set(memory.fullest().utilization());
     }
 
     pub fn show_offer(&self, offer: Resources) {

@@ -1,8 +1,10 @@
 //! The node side: reports usage, and limits, throttles and evicts BE pods.
 
+mod borrower;
 mod cgroup;
-mod decide;
+mod controls;
 mod enforcer;
+mod eviction;
 mod health;
 mod meter;
 mod metrics;
@@ -10,6 +12,7 @@ mod node;
 mod pod;
 mod pods;
 mod report;
+mod settings;
 mod spec;
 mod ticks;
 mod uplink;
@@ -20,14 +23,10 @@ use std::{path::PathBuf, time::Duration};
 use compact_str::CompactString;
 use kube::Client;
 use tokio::runtime::Handle;
-pub use uplink::Endpoint;
 
 use self::{enforcer::Enforcer, metrics::AgentMetrics, uplink::Uplink};
-use crate::{
-    api::agent_settings::AgentSettings,
-    model::units::Share,
-    runtime::{metrics::Metrics, probes::Readiness, tasks::Tasks},
-};
+pub use self::{settings::Settings, uplink::Endpoint};
+use crate::runtime::{metrics::Metrics, probes::Readiness, tasks::Tasks};
 
 pub struct Options {
     pub node: CompactString,
@@ -39,30 +38,7 @@ pub struct Options {
     pub dry_run: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Settings {
-    pub cpu_target: Share,
-    pub memory_watermark: Share,
-    /// Zero never evicts.
-    pub cpu_starvation: Duration,
-    pub eviction_cooldown: Duration,
-}
-
-impl Settings {
-    fn with(self, policy: &AgentSettings) -> Self {
-        let starvation = policy
-            .cpu_starvation_seconds
-            .map(|seconds| Duration::from_secs(seconds.into()));
-        Self {
-            cpu_target: policy.cpu_target.unwrap_or(self.cpu_target),
-            memory_watermark: policy.memory_watermark.unwrap_or(self.memory_watermark),
-            cpu_starvation: starvation.unwrap_or(self.cpu_starvation),
-            ..self
-        }
-    }
-}
-
-/// Stopping `tasks` leaves every limit as it is.
+/// Starts the agent. Stopping `tasks` leaves every limit as it is.
 pub fn start(
     client: Client,
     options: Options,

@@ -1,32 +1,55 @@
-//! The node as a whole: what it uses, and the budgets that this leaves for BE pods.
+//! The node as a whole: what it has, and what it uses.
 
 use std::path::Path;
 
 use tracing::info;
 
 use super::{
-    Settings,
-    cgroup::{self, Creations, Layout, LayoutError, Version, Watch},
-    decide::{
-        cpu,
-        memory::{self, Pool, Pools},
-    },
+    cgroup::{self, Creations, Layout, LayoutError, Watch},
     meter::CpuMeter,
     pods::Pods,
 };
-use crate::model::units::{Bytes, Millicores, Resources};
+use crate::model::units::{Bytes, Resources, Share};
 
 pub struct Node {
     pub layout: Layout,
+    pub capacity: Resources,
     pub memory: Pools,
-    pub budget: Resources,
-    pub used_by_be: Resources,
-    capacity: Resources,
-    cpu: CpuMeter,
     /// The node's and the pods', from report to report.
     reported_cpu: [CpuMeter; 2],
     peak_outside_pods: Bytes,
     _new_pods: Option<Watch>,
+}
+
+/// Memory that can run out: the node's, or the part that kubelet gives to pods.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Pool {
+    pub capacity: Bytes,
+    pub used: Bytes,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Pools(pub [Pool; 2]);
+
+impl Pool {
+    pub fn utilization(self) -> f64 {
+        self.used.0 as f64 / self.capacity.0.max(1) as f64
+    }
+}
+
+impl Pools {
+    pub fn fullest(self) -> Pool {
+        let [node, pods] = self.0;
+        std::cmp::max_by(node, pods, |a, b| {
+            a.utilization().total_cmp(&b.utilization())
+        })
+    }
+
+    /// What must be freed to bring both down to `mark`. Negative if there is room below it.
+    pub fn above(self, mark: f64) -> Bytes {
+        let [node, pods] = (self.0).map(|pool| pool.used - Share::clamped(mark).of(pool.capacity));
+        node.max(pods)
+    }
 }
 
 impl Node {
@@ -42,11 +65,7 @@ impl Node {
             _new_pods: creations.watch(&layout.best_effort()),
             layout,
             memory: Pools::default(),
-            // Nothing is known yet, and a restart must not raise anybody's quota.
-            budget: Resources::new(cpu::floor(capacity.cpu), Bytes::ZERO),
-            used_by_be: Resources::ZERO,
             capacity,
-            cpu: CpuMeter::default(),
             reported_cpu: Default::default(),
             peak_outside_pods: Bytes::ZERO,
         };
@@ -56,34 +75,12 @@ impl Node {
         Ok(node)
     }
 
-    /// CPUs and memory can be plugged in.
+    /// Reads the capacity again, since CPUs and memory can be plugged in.
     pub fn renew_capacity(&mut self) {
         self.capacity = self.layout.capacity().unwrap_or(self.capacity);
     }
 
-    /// Measures the node and its pods, and sets the budgets.
-    pub fn sample(&mut self, pods: &mut Pods, settings: &Settings) -> cgroup::Result<()> {
-        let saturated = self.budget.cpu <= cpu::floor(self.capacity.cpu);
-        pods.iter_mut().for_each(|pod| pod.sample(saturated));
-        self.sample_memory()?;
-        self.used_by_be = (pods.borrowers().iter())
-            .map(|pod| Resources::new(pod.cpu.used, pod.memory.used))
-            .sum();
-        self.budget.memory =
-            (self.memory).budget(self.used_by_be.memory, settings.memory_watermark);
-        if let Some(used) = self.cpu.read(&self.layout.root) {
-            let others = (used - self.used_by_be.cpu).max(Millicores::ZERO);
-            self.budget.cpu = cpu::next_budget(
-                self.budget.cpu,
-                self.capacity.cpu,
-                others,
-                settings.cpu_target,
-            );
-        }
-        Ok(())
-    }
-
-    fn sample_memory(&mut self) -> cgroup::Result<()> {
+    pub fn sample_memory(&mut self) -> cgroup::Result<()> {
         let (all, kubepods) = (self.capacity.memory, &self.layout.kubepods);
         let pods = Pool {
             capacity: kubepods.memory_limit().map_or(all, |limit| limit.min(all)),
@@ -96,18 +93,6 @@ impl Node {
         self.peak_outside_pods = self.peak_outside_pods.max(node.used - pods.used);
         self.memory = Pools([node, pods]);
         Ok(())
-    }
-
-    /// Gives each BE pod its part of the budgets. Until the operator has told us the node's
-    /// policy, the watermark may be the wrong one, so no limit is set that would kill.
-    pub fn divide(&self, pods: &mut Pods, knows_policy: bool) {
-        let borrowers = pods.borrowers();
-        let may_kill = knows_policy && self.layout.root.version == Version::V2;
-        let quotas = cpu::divide(self.budget.cpu, &borrowers);
-        let limits = memory::divide(self.budget.memory, &borrowers, may_kill);
-        for (pod, (cpu, memory)) in pods.borrowers_mut().zip(quotas.into_iter().zip(limits)) {
-            pod.grant(Resources::new(cpu, memory));
-        }
     }
 
     /// The node's usage and the pods' since the last call. In memory they differ by the peak of

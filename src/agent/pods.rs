@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{decide::Borrower, pod::Pod, spec::PodSpec};
+use super::{borrower::Borrower, pod::Pod, spec::PodSpec};
 use crate::{api::pod::SlimPod, runtime::watch::Change};
 
 #[derive(Default)]
@@ -56,12 +56,12 @@ impl Pods {
 
     /// The BE pods that have a cgroup.
     pub fn borrowers(&self) -> Vec<Borrower<'_>> {
-        let running = self.iter().filter(|pod| pod.be_cgroup().is_some());
+        let running = self.iter().filter(|pod| pod.is_borrower());
         running.map(Pod::as_borrower).collect()
     }
 
     /// In the order of [`Self::borrowers`].
     pub fn borrowers_mut(&mut self) -> impl Iterator<Item = &mut Pod> {
-        self.iter_mut().filter(|pod| pod.be_cgroup().is_some())
+        self.iter_mut().filter(|pod| pod.is_borrower())
     }
 }

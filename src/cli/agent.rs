@@ -146,6 +146,7 @@ impl Flags {
                 memory_watermark: self.memory_watermark,
                 cpu_starvation: self.cpu_starvation,
                 eviction_cooldown: self.eviction_cooldown,
+                confirmed: false,
             },
             dry_run: self.dry_run,
         }

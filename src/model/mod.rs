@@ -3,6 +3,7 @@
 pub mod calibration;
 mod charges;
 mod damping;
+pub mod fair_share;
 pub mod histogram;
 pub mod history;
 pub mod node;

@@ -1,76 +1,57 @@
 //! Tells of new cgroups as the kernel makes them.
 
-use std::{future::pending, io, mem::MaybeUninit, os::fd::OwnedFd, sync::Arc};
+use std::future::pending;
 
-use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
-use tokio::io::unix::AsyncFd;
+use futures::{StreamExt, stream::ReadyChunks};
+use inotify::{EventStream, Inotify, WatchDescriptor, WatchMask, Watches};
 use tracing::warn;
 
 use super::Cgroup;
 
 /// Without inotify it stays silent, and new cgroups are found a second later.
-pub struct Creations(Option<Arc<AsyncFd<OwnedFd>>>);
+pub struct Creations(Option<ReadyChunks<EventStream<[u8; 4096]>>>);
 
 /// Watches for one cgroup's children until it is dropped.
-pub struct Watch {
-    inotify: Arc<AsyncFd<OwnedFd>>,
-    ids: Vec<i32>,
-}
+pub struct Watch(Watches, Vec<WatchDescriptor>);
 
 impl Creations {
     pub fn start() -> Self {
-        #[expect(
-            deprecated,
-            reason = "sound for an OwnedFd, and its successor needs `unsafe`"
-        )]
-        let started = inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC)
-            .map_err(io::Error::from)
-            .and_then(AsyncFd::new)
+        let events = (Inotify::init().and_then(|it| it.into_event_stream([0; 4096])))
             .inspect_err(|error| warn!(%error, "no inotify: raise fs.inotify.max_user_instances"));
-        Self(started.ok().map(Arc::new))
+        Self(events.ok().map(|events| events.ready_chunks(64)))
     }
 
     /// `None` if it can't be watched, or not yet: v1 makes a cgroup one controller at a time.
     pub fn watch(&self, parent: &Cgroup) -> Option<Watch> {
-        let mut watch = Watch {
-            inotify: self.0.clone()?,
-            ids: Vec::new(),
-        };
+        let mut watch = Watch(self.0.as_ref()?.get_ref().watches(), Vec::new());
         for directory in [&parent.cpu, &parent.memory] {
-            let id = inotify::add_watch(watch.inotify.get_ref(), directory, WatchFlags::CREATE);
-            watch.ids.push(id.ok()?);
+            watch
+                .1
+                .push(watch.0.add(directory, WatchMask::CREATE).ok()?);
         }
         Some(watch)
     }
 
     /// Waits for new cgroups, and returns what [`Watch::saw`] takes. Safe to cancel.
-    pub async fn next(&self) -> Vec<i32> {
-        let Some(inotify) = &self.0 else {
+    pub async fn next(&mut self) -> Vec<WatchDescriptor> {
+        let Some(events) = &mut self.0 else {
             return pending().await;
         };
-        let Ok(mut ready) = inotify.readable().await else {
-            return pending().await;
-        };
-        let mut buffer = [MaybeUninit::uninit(); 4096];
-        let mut events = inotify::Reader::new(inotify.get_ref(), &mut buffer);
-        let ids = std::iter::from_fn(|| events.next().ok().map(|event| event.wd())).collect();
-        ready.clear_ready();
-        ids
+        let events = events.next().await.into_iter().flatten().flatten();
+        events.map(|event| event.wd).collect()
     }
 }
 
 impl Watch {
-    pub fn saw(&self, events: &[i32]) -> bool {
-        self.ids.iter().any(|id| events.contains(id))
+    pub fn saw(&self, events: &[WatchDescriptor]) -> bool {
+        self.1.iter().any(|id| events.contains(id))
     }
 }
 
 /// A watch would otherwise outlive its cgroup, and count against the user's limit.
 impl Drop for Watch {
     fn drop(&mut self) {
-        for id in &self.ids {
-            let _ = inotify::remove_watch(self.inotify.get_ref(), *id);
-        }
+        self.1.drain(..).for_each(|id| drop(self.0.remove(id)));
     }
 }
 
@@ -83,7 +64,7 @@ mod tests {
     async fn a_new_child_is_told_to_the_watch_of_its_parent() {
         let mount = tempfile::tempdir().unwrap();
         let root = Cgroup::new(Version::V2, [mount.path(); 3].map(Into::into));
-        let creations = Creations::start();
+        let mut creations = Creations::start();
         let on_root = creations.watch(&root).unwrap();
         assert!(creations.watch(&root.child("pod")).is_none());
 

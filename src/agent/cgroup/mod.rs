@@ -107,6 +107,14 @@ impl Cgroup {
     }
 }
 
+/// Runs every write, and returns the first error, if possible one that is a fault.
+pub fn first_error(writes: impl Iterator<Item = Result<()>>) -> Result<()> {
+    let errors = writes.filter_map(Result::err);
+    errors
+        .min_by_key(CgroupError::is_absent)
+        .map_or(Ok(()), Err)
+}
+
 fn read<T>(path: &Path, parse: impl FnOnce(&str) -> Option<T>) -> Result<T> {
     File::open(path)
         .and_then(|file| parse_from(&file, parse))

@@ -11,7 +11,7 @@ use tokio::sync::{Notify, mpsc};
 use tracing::{info, warn};
 
 use self::{client::Client, outbox::Outbox};
-use super::{decide::eviction::Answer, metrics::AgentMetrics};
+use super::{eviction::Answer, metrics::AgentMetrics};
 use crate::{
     api::report::{EVICTION_PATH, EvictionRequest, Guidance, Report, USAGE_PATH},
     runtime::{backoff::Backoff, describe, tasks::Tasks},
@@ -53,16 +53,10 @@ impl Uplink {
         });
         let (evictions, requests) = mpsc::channel(MAX_EVICTIONS);
         let (answered, answers) = mpsc::channel(MAX_EVICTIONS);
-        tasks.spawn(
-            "reports",
-            shared.clone().send_reports(Client::new(endpoint.clone())),
-        );
-        tasks.spawn(
-            "evictions",
-            shared
-                .clone()
-                .send_evictions(Client::new(endpoint), requests, answered),
-        );
+        let [for_reports, for_evictions] = [endpoint.clone(), endpoint].map(Client::new);
+        tasks.spawn("reports", shared.clone().send_reports(for_reports));
+        let sending = (shared.clone()).send_evictions(for_evictions, requests, answered);
+        tasks.spawn("evictions", sending);
         Self {
             shared,
             evictions,
@@ -179,12 +173,7 @@ impl Shared {
 }
 
 async fn ask(client: &mut Client, request: &EvictionRequest) -> Answer {
-    let EvictionRequest {
-        namespace,
-        pod,
-        message,
-        ..
-    } = request;
+    let (namespace, pod, message) = (&request.namespace, &request.pod, &request.message);
     let body = serde_json::to_vec(request).unwrap_or_default();
     match client.post(EVICTION_PATH, body).await {
         Ok((status, _)) if status.is_success() => {
@@ -196,12 +185,8 @@ async fn ask(client: &mut Client, request: &EvictionRequest) -> Answer {
             Answer::Refused
         }
         Err(error) => {
-            warn!(
-                namespace,
-                pod,
-                error = describe(&error),
-                "cannot ask for an eviction"
-            );
+            let error = describe(&error);
+            warn!(namespace, pod, error, "cannot ask for an eviction");
             Answer::Failed
         }
     }

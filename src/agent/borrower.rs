@@ -1,9 +1,4 @@
-//! What BE pods get and which must go, from figures alone.
-
-pub mod cpu;
-pub mod eviction;
-mod fill;
-pub mod memory;
+//! A BE pod as the decisions see it: figures alone.
 
 use std::cmp::Reverse;
 
@@ -30,14 +25,14 @@ pub struct Borrower<'a> {
 }
 
 impl<A: Amount> Claim<A> {
-    fn at_most_limit(&self, amount: A) -> A {
+    pub fn at_most_limit(&self, amount: A) -> A {
         self.limit.map_or(amount, |limit| amount.min(limit))
     }
 }
 
 /// Indexes of `pods` in the order in which they give way: the lowest priority first, and among
 /// equals the one that frees most.
-fn by_expendability<A: Amount>(pods: &[Borrower], frees: impl Fn(&Borrower) -> A) -> Vec<usize> {
+pub fn eviction_order<A: Amount>(pods: &[Borrower], frees: impl Fn(&Borrower) -> A) -> Vec<usize> {
     let mut order: Vec<_> = (0..pods.len()).collect();
     order.sort_by_key(|index| (pods[*index].priority, Reverse(frees(&pods[*index]))));
     order

@@ -5,9 +5,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Borrower, by_expendability, memory::Pools};
+use super::{
+    borrower::{Borrower, eviction_order},
+    node::Pools,
+    settings::Settings,
+    ticks::TICK,
+};
 use crate::{
-    agent::Settings,
     api::report::EvictionCause,
     model::units::{Amount, Bytes, Millicores, Share},
 };
@@ -27,7 +31,6 @@ const PRESSURE_LINGERS: Duration = Duration::from_secs(10);
 /// One second on the node.
 pub struct Situation<'a> {
     pub at: Instant,
-    pub elapsed: Duration,
     pub pods: &'a [Borrower<'a>],
     pub memory: Pools,
     /// The longest that any other pod waited for memory, where PSI tells and [`is_nearly_full`].
@@ -107,10 +110,10 @@ impl Evictor {
         let wanted: Millicores = now.pods.iter().map(unmet_request).sum();
         let affordable = Millicores((now.cpu_budget.0 as f64 / STARVED_BELOW.get()) as i64);
         if wanted <= affordable || patience.is_zero() {
-            self.starved_for = self.starved_for.saturating_sub(now.elapsed);
+            self.starved_for = self.starved_for.saturating_sub(TICK);
             return None;
         }
-        self.starved_for = (self.starved_for + now.elapsed).min(patience);
+        self.starved_for = (self.starved_for + TICK).min(patience);
         (self.starved_for == patience).then(|| {
             let (budget, seconds) = (now.cpu_budget, patience.as_secs());
             let message = format!("Busy BE pods request {wanted} of CPU and the node can spare {budget}: they have starved for {seconds}s.");
@@ -141,7 +144,7 @@ impl Evictor {
         let mut need =
             (now.pods.iter().filter(|pod| leaving(pod))).fold(need, |need, pod| need - frees(pod));
         let mut victims = Vec::new();
-        for pod in by_expendability(now.pods, &frees)
+        for pod in eviction_order(now.pods, &frees)
             .into_iter()
             .map(|index| &now.pods[index])
         {

@@ -8,59 +8,92 @@
 //! The parts add up to the budget, so whatever BE pods do, the kernel stops them at the ceiling.
 //! One limit on the `besteffort` cgroup would let it kill pods there that aren't BE.
 
-use super::{Borrower, by_expendability, fill::fill};
-use crate::model::units::{Bytes, Share};
+use tracing::debug;
+
+use super::Control;
+use crate::{
+    agent::{
+        borrower::{Borrower, eviction_order},
+        cgroup::{self, Version, first_error},
+        node::{Node, Pools},
+        pod::Pod,
+        pods::Pods,
+        settings::Settings,
+    },
+    model::{
+        fair_share::fill,
+        units::{Bytes, Share},
+    },
+};
 
 /// Lets a runtime start a container, so that it ends as OOMKilled and not in an obscure error.
 const LEAST_LIMIT: Bytes = Bytes::mebibytes(16);
-/// Of what is spare. It is shared equally, so that no pod is pinned by others' unused requests.
-const ELBOW_ROOM: Share = Share::clamped(0.25);
+/// The fraction of spare memory that is split equally, so that unused requests pin no other pod.
+const EQUAL_SPLIT_FRACTION: Share = Share::clamped(0.25);
 
-/// Memory that can run out: the node's, or the part that kubelet gives to pods.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Pool {
-    pub capacity: Bytes,
-    pub used: Bytes,
+#[derive(Default)]
+pub struct MemoryControl {
+    pub budget: Bytes,
+    /// Whether a limit below usage kills. v1 refuses one.
+    can_kill: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Pools(pub [Pool; 2]);
+impl Control for MemoryControl {
+    fn sample(&mut self, node: &Node, pods: &mut Pods, settings: &Settings) {
+        let mut held = Bytes::ZERO;
+        for pod in pods.borrowers_mut() {
+            match pod.cgroup.as_ref().map(|cgroup| cgroup.working_set()) {
+                Some(Ok(working_set)) => pod.memory.used = working_set,
+                _ => pod.stale = true,
+            }
+            held += pod.memory.used;
+        }
+        self.budget = budget(node.memory, held, settings.memory_watermark);
+        self.can_kill = node.layout.root.version == Version::V2;
+    }
 
-impl Pool {
-    pub fn utilization(self) -> f64 {
-        self.used.0 as f64 / self.capacity.0.max(1) as f64
+    fn decide(&mut self, pods: &mut Pods, settings: &Settings) {
+        let limits = divide(
+            self.budget,
+            &pods.borrowers(),
+            self.can_kill && settings.confirmed,
+        );
+        for (pod, limit) in pods.borrowers_mut().zip(limits) {
+            if pod
+                .memory
+                .set(limit, pod.spec.amounts.memory_limit, pod.memory.used)
+            {
+                debug!(pod.spec.namespace, pod.spec.name, memory = %limit, "granted");
+            }
+        }
+    }
+
+    fn apply(&mut self, pod: &mut Pod) -> cgroup::Result<()> {
+        let (Some(cgroup), Some(limit)) = (&pod.cgroup, pod.memory.pending()) else {
+            return Ok(());
+        };
+        let containers = (pod.running().filter(|_| pod.memory.applied.is_none()))
+            .filter_map(|(container, amounts)| Some(container.limit_memory(amounts.memory_limit?)));
+        let outcome = first_error([cgroup.limit_memory(limit)].into_iter().chain(containers));
+        pod.memory.applied = outcome.is_ok().then_some(limit);
+        outcome
     }
 }
 
-impl Pools {
-    pub fn fullest(self) -> Pool {
-        let [node, pods] = self.0;
-        std::cmp::max_by(node, pods, |a, b| {
-            a.utilization().total_cmp(&b.utilization())
-        })
-    }
-
-    /// What must be freed to bring both down to `mark`. Negative if there is room below it.
-    pub fn above(self, mark: f64) -> Bytes {
-        let [node, pods] = (self.0).map(|pool| pool.used - Share::clamped(mark).of(pool.capacity));
-        node.max(pods)
-    }
-
-    pub fn budget(self, held_by_be: Bytes, watermark: Share) -> Bytes {
-        (held_by_be - self.above(watermark.get().midpoint(1.0))).max(Bytes::ZERO)
-    }
+fn budget(memory: Pools, held_by_be: Bytes, watermark: Share) -> Bytes {
+    (held_by_be - memory.above(watermark.get().midpoint(1.0))).max(Bytes::ZERO)
 }
 
 /// Each pod's limit: what it holds, then its request, then an equal part of the rest. Where they
 /// hold more than the budget, none may grow; with `may_kill`, the most expendable lose it all.
-pub fn divide(budget: Bytes, pods: &[Borrower], may_kill: bool) -> Vec<Bytes> {
+fn divide(budget: Bytes, pods: &[Borrower], may_kill: bool) -> Vec<Bytes> {
     let mut limits: Vec<_> = (pods.iter())
         .map(|pod| pod.memory.at_most_limit(pod.memory.used.max(LEAST_LIMIT)))
         .collect();
     let mut doomed = vec![false; pods.len()];
     let mut held: Bytes = pods.iter().map(|pod| pod.memory.used).sum();
     if may_kill {
-        for index in by_expendability(pods, |pod| pod.memory.used) {
+        for index in eviction_order(pods, |pod| pod.memory.used) {
             if held > budget && limits[index] > LEAST_LIMIT {
                 held = held - pods[index].memory.used;
                 (limits[index], doomed[index]) = (LEAST_LIMIT, true);
@@ -72,7 +105,7 @@ pub fn divide(budget: Bytes, pods: &[Borrower], may_kill: bool) -> Vec<Bytes> {
         (1, pods[index].memory.at_most_limit(wanted))
     };
     let spare = budget - limits.iter().copied().sum();
-    let equal = ELBOW_ROOM.of(spare);
+    let equal = EQUAL_SPLIT_FRACTION.of(spare);
     let spare = spare - equal + fill(&mut limits, equal, |index| up_to(index, budget));
     let spare = fill(&mut limits, spare, |index| {
         up_to(index, pods[index].memory.request)
@@ -86,7 +119,10 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::{agent::decide::Claim, model::testing::seeded};
+    use crate::{
+        agent::{borrower::Claim, node::Pool},
+        model::testing::seeded,
+    };
 
     fn pod(priority: i32, request: i64, limit: Option<i64>, used: i64) -> Borrower<'static> {
         Borrower {
@@ -107,8 +143,8 @@ mod tests {
             used: Bytes(used),
         };
         let pools = Pools([pool(2000, 900), pool(1000, 800)]);
-        assert_eq!(pools.budget(Bytes(300), Share::clamped(0.9)), Bytes(450));
-        assert_eq!(pools.budget(Bytes(100), Share::clamped(0.2)), Bytes::ZERO);
+        assert_eq!(budget(pools, Bytes(300), Share::clamped(0.9)), Bytes(450));
+        assert_eq!(budget(pools, Bytes(100), Share::clamped(0.2)), Bytes::ZERO);
         assert_eq!(pools.fullest().utilization(), 0.8);
     }
 

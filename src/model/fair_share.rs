@@ -1,6 +1,6 @@
 //! Weighted max-min fair sharing.
 
-use crate::model::units::Amount;
+use super::units::Amount;
 
 /// Adds up to `spare` to `grants` in proportion to their weights, none beyond its cap, and returns
 /// what is left. `wish` gives the weight and the cap for an index.

@@ -1,11 +1,12 @@
 use super::*;
-use crate::agent::decide::{Claim, memory::Pool};
+use crate::agent::{borrower::Claim, node::Pool};
 
 const SETTINGS: Settings = Settings {
     cpu_target: Share::clamped(0.8),
     memory_watermark: Share::clamped(0.9),
     cpu_starvation: Duration::from_secs(30),
     eviction_cooldown: Duration::from_secs(10),
+    confirmed: true,
 };
 
 /// A node with 1000 bytes, and four BE pods that each request a core.
@@ -53,16 +54,14 @@ impl Node {
     }
 
     fn run(&mut self, seconds: u32) -> Vec<String> {
-        let elapsed = Duration::from_secs(1);
         let pool = Pool {
             capacity: Bytes(1000),
             used: Bytes(self.used),
         };
         let second = |_| {
-            self.at += elapsed;
+            self.at += TICK;
             let now = Situation {
                 at: self.at,
-                elapsed,
                 pods: &self.pods,
                 memory: Pools([pool; 2]),
                 memory_stall: self.stall,

@@ -4,26 +4,100 @@
 //! budget = target × capacity − what everything but BE pods uses
 //! ```
 
-use super::{Borrower, fill::fill};
+use tracing::debug;
+
+use super::Control;
 use crate::{
-    agent::cgroup::LEAST_QUOTA,
-    model::units::{Millicores, Share},
+    agent::{
+        borrower::Borrower,
+        cgroup::{self, LEAST_QUOTA, Resource, first_error},
+        meter::CpuMeter,
+        node::Node,
+        pod::Pod,
+        pods::Pods,
+        settings::Settings,
+    },
+    model::{
+        fair_share::fill,
+        units::{Millicores, Share},
+    },
 };
 
-/// Of capacity. A pod without any CPU could not even exit, or release a kernel lock.
+/// The least budget, as a fraction of capacity. Without any CPU a pod could not even exit.
 const FLOOR: Share = Share::clamped(0.05);
-/// Of capacity, each second.
+/// The fraction of capacity by which the budget may rise in a tick.
 const RISE: Share = Share::clamped(0.1);
 /// A pod that uses this much of its quota is held back by it.
 const NEARLY_ALL: Share = Share::clamped(0.8);
 const STALLED: Share = Share::clamped(0.2);
 
-pub fn floor(capacity: Millicores) -> Millicores {
-    FLOOR.of(capacity)
+#[derive(Default)]
+pub struct CpuControl {
+    pub budget: Millicores,
+    node: CpuMeter,
 }
 
-/// Down at once, up gradually, never to zero.
-pub fn next_budget(
+impl Control for CpuControl {
+    fn sample(&mut self, node: &Node, pods: &mut Pods, settings: &Settings) {
+        let (capacity, mut used_by_be) = (node.capacity.cpu, Millicores::ZERO);
+        // It starts at the floor, since a restart must not raise anybody's quota.
+        self.budget = self.budget.max(FLOOR.of(capacity));
+        let saturated = self.budget == FLOOR.of(capacity);
+        for pod in pods.borrowers_mut() {
+            if let Some(cgroup) = &pod.cgroup
+                && let Some(used) = pod.cpu_meter.read(cgroup)
+            {
+                let quota = pod.cpu.limit.unwrap_or_default();
+                pod.cpu.used = used;
+                pod.hungry = is_hungry(used, quota, cgroup.stall(Resource::Cpu), saturated);
+            }
+            used_by_be += pod.cpu.used;
+        }
+        if let Some(used) = self.node.read(&node.layout.root) {
+            let others = (used - used_by_be).max(Millicores::ZERO);
+            self.budget = next_budget(self.budget, capacity, others, settings.cpu_target);
+        }
+    }
+
+    fn decide(&mut self, pods: &mut Pods, _: &Settings) {
+        let quotas = divide(self.budget, &pods.borrowers());
+        for (pod, quota) in pods.borrowers_mut().zip(quotas) {
+            if pod
+                .cpu
+                .set(quota, pod.spec.amounts.cpu_limit, Millicores::ZERO)
+            {
+                debug!(pod.spec.namespace, pod.spec.name, cpu = %quota, "granted");
+            }
+        }
+    }
+
+    fn apply(&mut self, pod: &mut Pod) -> cgroup::Result<()> {
+        let (Some(cgroup), Some(quota)) = (&pod.cgroup, pod.cpu.pending()) else {
+            return Ok(());
+        };
+        let limit_containers = || {
+            first_error(pod.running().filter_map(|(container, amounts)| {
+                Some(container.limit_cpu(amounts.cpu_limit?.min(quota)))
+            }))
+        };
+        // v1 refuses a child's quota above its parent's, so children fall before it and rise after.
+        let early = limit_containers();
+        let mut outcome =
+            (cgroup.limit_cpu(quota)).and_then(|()| early.or_else(|_| limit_containers()));
+        if pod.cpu.applied.is_none() && pod.has_children {
+            let own = cgroup.make_idle_or_weigh(pod.spec.amounts.requests.cpu);
+            let weights = pod
+                .running()
+                .map(|(it, amounts)| it.weigh(amounts.requests.cpu));
+            outcome = first_error([outcome, own].into_iter().chain(weights));
+        }
+        pod.cpu.applied = outcome.is_ok().then_some(quota);
+        outcome
+    }
+}
+
+/// The budget for the next tick. It falls at once, rises gradually, and never reaches zero.
+fn next_budget(
     budget: Millicores,
     capacity: Millicores,
     others: Millicores,
@@ -31,17 +105,12 @@ pub fn next_budget(
 ) -> Millicores {
     (target.of(capacity) - others)
         .min(budget + RISE.of(capacity))
-        .max(floor(capacity))
+        .max(FLOOR.of(capacity))
 }
 
-/// On a saturated node an idle-priority pod doesn't get even its quota. PSI shows that it waits;
-/// without PSI, that it runs at all has to do.
-pub fn is_hungry(
-    used: Millicores,
-    quota: Millicores,
-    stall: Option<Share>,
-    saturated: bool,
-) -> bool {
+/// Whether a pod would use more CPU. On a saturated node it doesn't get even its quota: PSI shows
+/// that it waits, and without PSI, that it runs at all has to do.
+fn is_hungry(used: Millicores, quota: Millicores, stall: Option<Share>, saturated: bool) -> bool {
     let waits = stall.map_or(saturated && used > Millicores::ZERO, |stall| {
         stall >= STALLED
     });
@@ -49,7 +118,7 @@ pub fn is_hungry(
 }
 
 /// Each pod's quota: by weight of request, first what pods can use, then up to their limits.
-pub fn divide(budget: Millicores, pods: &[Borrower]) -> Vec<Millicores> {
+fn divide(budget: Millicores, pods: &[Borrower]) -> Vec<Millicores> {
     let mut quotas = vec![LEAST_QUOTA; pods.len()];
     let weight =
         |pod: &Borrower| u32::try_from(pod.cpu.request.max(LEAST_QUOTA).0).unwrap_or(u32::MAX);
@@ -74,7 +143,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::{agent::decide::Claim, model::testing::seeded};
+    use crate::{agent::borrower::Claim, model::testing::seeded};
 
     fn pod(request: i64, limit: Option<i64>, used: i64, hungry: bool) -> Borrower<'static> {
         Borrower {
