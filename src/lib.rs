@@ -21,7 +21,7 @@ pub use cli::main;
 #[doc(hidden)]
 pub mod internals {
     pub use crate::{
-        colocation::admission::{AdmissionCache, LIMITS, Settings, router},
+        colocation::admission::{AdmissionCache, Settings, serve},
         model::units::Resources,
         runtime::{
             certificates::{Certificates, Identity},
@@ -29,6 +29,7 @@ pub mod internals {
             metrics::Metrics,
             server::Server,
             tasks::Tasks,
+            webhook::{LIMITS, Webhooks},
         },
     };
 }

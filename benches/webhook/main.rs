@@ -12,7 +12,7 @@ use std::{
 use axum::{body::Bytes, routing::post};
 use headroom::internals::{
     AdmissionCache, Certificates, Identity, LIMITS, Metrics, Resources, Server, Settings, Tasks,
-    router,
+    Webhooks, serve as serve_admission,
 };
 use load::{Client, Sample};
 
@@ -55,8 +55,10 @@ async fn serve(identity: Identity) -> SocketAddr {
         scheduler_name: None,
         be_defaults: Resources::new("100m".parse().unwrap(), "128Mi".parse().unwrap()),
     };
-    let router = router(settings, AdmissionCache::default(), &Metrics::default())
-        .unwrap()
+    let webhooks = Webhooks::new(&Metrics::default()).unwrap();
+    serve_admission(&webhooks, settings, AdmissionCache::default());
+    let router = webhooks
+        .router()
         .route("/empty", post(async |_: Bytes| "{}"));
     let address = TcpListener::bind("127.0.0.1:0")
         .unwrap()

@@ -8,7 +8,8 @@ use serde::Deserialize;
 
 use super::{
     keys::{AGENT_LABEL, COLOCATION_LABEL, STOP_ANNOTATION},
-    slim::{self, ResourceList},
+    pod::ResourceList,
+    slim,
 };
 use crate::model::{
     node::{NodeFacts, Stop},

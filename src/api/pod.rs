@@ -1,13 +1,21 @@
-//! The parts of a Pod that colocation needs.
+//! The one reading of a Pod, for the operator, the webhook and the agent: its level, its containers,
+//! and what they ask for.
+
+mod record;
+mod resources;
 
 use compact_str::CompactString;
-use k8s_openapi::api::core::v1::Pod;
-use kube::{Resource, ResourceExt, api::ObjectMeta};
-use serde::Deserialize;
+use kube::{ResourceExt, api::ObjectMeta};
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::value::RawValue;
 
+pub use self::{
+    record::{Record, RecordEntry},
+    resources::{Requirements, Resource, ResourceList},
+};
 use super::{
     keys::{QOS_LEVEL, RECORD},
-    slim::{self, ResourceList},
+    slim::{self, nullable, only_from_objects},
 };
 use crate::model::{
     pod::{self as model, Role, pod_total},
@@ -18,42 +26,76 @@ use crate::model::{
 /// Selects the pods that take up room on a node. One that finishes looks deleted.
 pub const OCCUPYING: &str = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed";
 
-#[derive(Clone, Debug, Deserialize, Resource)]
-#[resource(inherit = Pod)]
-pub struct SlimPod {
+/// A pod as watches read it, which skips the bulky fields.
+pub type SlimPod = Pod<IgnoredAny>;
+/// A pod as admission reads it, which keeps the bulky fields as JSON for the rules that need them.
+pub type AdmissionPod = Pod<Box<RawValue>>;
+
+/// The parts of a Pod that colocation needs. `Raw` is the type of the bulky fields.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(bound = "Raw: Default + Deserialize<'de>")]
+pub struct Pod<Raw> {
     #[serde(deserialize_with = "slim::metadata")]
     pub metadata: ObjectMeta,
     #[serde(default)]
-    pub spec: Spec,
+    pub spec: Spec<Raw>,
     #[serde(default)]
     pub status: Status,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Spec {
-    pub node_name: CompactString,
-    pub priority: i32,
-    init_containers: Vec<Container>,
-    containers: Vec<Container>,
-    pub overhead: ResourceList,
-    resources: Requirements,
+impl<Raw> k8s_openapi::Resource for Pod<Raw> {
+    const API_VERSION: &str = "v1";
+    const GROUP: &str = "";
+    const KIND: &str = "Pod";
+    const VERSION: &str = "v1";
+    const URL_PATH_SEGMENT: &str = "pods";
+    type Scope = k8s_openapi::NamespaceResourceScope;
+}
+
+impl<Raw> k8s_openapi::Metadata for Pod<Raw> {
+    type Ty = ObjectMeta;
+
+    fn metadata(&self) -> &ObjectMeta {
+        &self.metadata
+    }
+
+    fn metadata_mut(&mut self) -> &mut ObjectMeta {
+        &mut self.metadata
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Container {
+#[serde(remote = "Self", default, rename_all = "camelCase")]
+#[serde(bound = "Raw: Default + Deserialize<'de>")]
+pub struct Spec<Raw> {
+    pub node_name: CompactString,
+    pub scheduler_name: CompactString,
+    pub priority_class_name: CompactString,
+    pub priority: i32,
+    #[serde(deserialize_with = "nullable")]
+    init_containers: Vec<Container<Raw>>,
+    #[serde(deserialize_with = "nullable")]
+    containers: Vec<Container<Raw>>,
+    pub overhead: ResourceList,
+    #[serde(deserialize_with = "nullable")]
+    pub resources: Requirements,
+    pub volumes: Raw,
+    pub affinity: Raw,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(remote = "Self", default, rename_all = "camelCase")]
+#[serde(bound = "Raw: Default + Deserialize<'de>")]
+pub struct Container<Raw = IgnoredAny> {
     pub name: CompactString,
+    #[serde(deserialize_with = "nullable")]
     pub resources: Requirements,
     restart_policy: CompactString,
+    pub env: Raw,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Requirements {
-    pub requests: ResourceList,
-    pub limits: ResourceList,
-}
+only_from_objects!(Spec<Raw>);
+only_from_objects!(Container<Raw>);
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -83,63 +125,60 @@ struct ContainerStatus {
     allocated_resources: ResourceList,
 }
 
-impl SlimPod {
-    /// In the order in which they start.
-    pub fn containers(&self) -> impl Iterator<Item = (Role, &Container)> {
-        let init = self.spec.init_containers.iter().map(|container| {
-            (
-                if container.restart_policy == "Always" {
-                    Role::Sidecar
-                } else {
-                    Role::Init
-                },
-                container,
-            )
+impl<Raw> Pod<Raw> {
+    /// Every container, in the order in which they start.
+    pub fn containers(&self) -> impl Iterator<Item = (Role, &Container<Raw>)> {
+        let init = self.spec.init_containers.iter();
+        let init = init.map(|container| match container.restart_policy.as_str() {
+            "Always" => (Role::Sidecar, container),
+            _ => (Role::Init, container),
         });
-        init.chain(
-            self.spec
-                .containers
-                .iter()
-                .map(|container| (Role::Main, container)),
-        )
+        init.chain(self.spec.containers.iter().map(|it| (Role::Main, it)))
     }
 
     pub fn is_finished(&self) -> bool {
         matches!(self.status.phase.as_str(), "Succeeded" | "Failed")
     }
 
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        Some(self.annotations().get(key)?)
+    }
+
+    /// The level that its annotation names.
     pub fn level(&self) -> Option<QosLevel> {
-        self.annotations().get(QOS_LEVEL)?.parse().ok()
+        self.annotation(QOS_LEVEL)?.parse().ok()
+    }
+
+    /// The requests and limits of each container, and of the pod itself.
+    fn resource_lists(&self) -> impl Iterator<Item = &ResourceList> {
+        (self.containers().map(|(_, container)| &container.resources))
+            .chain([&self.spec.resources])
+            .flat_map(|resources| [&resources.requests, &resources.limits])
+    }
+
+    pub fn asks_for_be(&self) -> bool {
+        (self.resource_lists()).any(|list| list.be.iter().any(Option::is_some))
     }
 
     pub fn class(&self) -> Class {
-        let declared = self
-            .containers()
-            .map(|(_, container)| &container.resources)
-            .chain([&self.spec.resources]);
-        let (mut native, mut best_effort) = (false, false);
-        for list in declared.flat_map(|resources| [&resources.requests, &resources.limits]) {
-            native |= list.native() != Resources::ZERO;
-            best_effort |= list.be_cpu().is_some() || list.be_memory().is_some();
-        }
+        let has_native = || (self.resource_lists()).any(|list| list.native() != Resources::ZERO);
         match self.level() {
-            _ if best_effort && !native => Class::BestEffort,
+            _ if self.asks_for_be() && !has_native() => Class::BestEffort,
             Some(QosLevel::Hls) => Class::Hls,
             _ => Class::Sampled,
         }
     }
 
+    /// Its resource record, or an empty one if that is missing or unreadable.
+    pub fn record(&self) -> Record {
+        (self.annotation(RECORD))
+            .and_then(|text| serde_json::from_str(text).ok())
+            .unwrap_or_default()
+    }
+
     /// The pod-level be-* limits, which the webhook moved to the resource record. 0 is none.
     pub fn be_pod_limits(&self) -> Resources {
-        #[derive(Deserialize)]
-        struct Record {
-            pod: Requirements,
-        }
-        let record = self
-            .annotations()
-            .get(RECORD)
-            .and_then(|text| serde_json::from_str::<Record>(text).ok());
-        record.map_or(Resources::ZERO, |record| record.pod.limits.best_effort())
+        self.record().pod.unwrap_or_default().limits.best_effort()
     }
 
     pub fn be_requests(&self) -> Resources {
@@ -176,12 +215,12 @@ impl SlimPod {
     }
 
     /// The runtime's id of the container's newest run, without the runtime's name.
-    pub fn id_of(&self, container: &Container) -> Option<&str> {
+    pub fn id_of(&self, container: &Container<Raw>) -> Option<&str> {
         let (_runtime, id) = self.status_of(container)?.container_id.split_once("://")?;
         Some(id)
     }
 
-    fn status_of(&self, container: &Container) -> Option<&ContainerStatus> {
+    fn status_of(&self, container: &Container<Raw>) -> Option<&ContainerStatus> {
         let mut statuses = self
             .status
             .container_statuses
@@ -191,7 +230,7 @@ impl SlimPod {
     }
 
     /// During a resize, the larger of the old and the new request, unless the new one can't be had.
-    fn request_of(&self, container: &Container) -> Resources {
+    fn request_of(&self, container: &Container<Raw>) -> Resources {
         let wanted = container.resources.requests.native();
         let Some(ContainerStatus {
             resources: Some(actual),

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use compact_str::CompactString;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference, Time};
-use serde::{Deserialize, Deserializer, de::DeserializeOwned};
+use serde::{
+    Deserialize, Deserializer,
+    de::{DeserializeOwned, Visitor},
+};
 use serde_json::value::RawValue;
-
-use crate::model::units::{Bytes, Millicores, Resources};
 
 /// Metadata without managedFields, which are half of a typical object.
 pub fn metadata<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ObjectMeta, D::Error> {
@@ -46,55 +46,38 @@ pub fn metadata<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ObjectMeta
     })
 }
 
-/// The four entries of a resource list that concern us.
-#[derive(Clone, Debug, Default, Deserialize)]
-pub struct ResourceList {
-    cpu: Option<CompactString>,
-    memory: Option<CompactString>,
-    #[serde(rename = "kubernetes.io/be-cpu")]
-    be_cpu: Option<CompactString>,
-    #[serde(rename = "kubernetes.io/be-memory")]
-    be_memory: Option<CompactString>,
+/// Reads `null` as the default. Go writes an empty list that way.
+pub fn nullable<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
-/// The API server has checked the spelling, so a quantity that we can't read is too large.
-impl ResourceList {
-    pub fn cpu(&self) -> Option<Millicores> {
-        self.cpu
-            .as_ref()
-            .map(|text| text.parse().unwrap_or(Millicores(i64::MAX)))
+/// Implements `Deserialize` for a struct that derives it with `#[serde(remote = "Self")]`, and takes
+/// only a JSON object. serde would also take an array of the fields, to which no patch applies.
+macro_rules! only_from_objects {
+    ($name:ident $(<$raw:ident>)?) => {
+        impl<'de $(, $raw: Default + Deserialize<'de>)?> Deserialize<'de> for $name$(<$raw>)? {
+            fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+                Self::deserialize(crate::api::slim::AsObject(input))
+            }
+        }
+    };
+}
+pub(super) use only_from_objects;
+
+pub struct AsObject<D>(pub D);
+
+impl<'de, D: Deserializer<'de>> Deserializer<'de> for AsObject<D> {
+    type Error = D::Error;
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
+        self.0.deserialize_map(visitor)
     }
 
-    pub fn memory(&self) -> Option<Bytes> {
-        self.memory
-            .as_ref()
-            .map(|text| text.parse().unwrap_or(Bytes(i64::MAX)))
-    }
-
-    pub fn be_cpu(&self) -> Option<Millicores> {
-        self.be_cpu
-            .as_ref()
-            .map(|text| Millicores::from_be_quantity(text).unwrap_or(Millicores(i64::MAX)))
-    }
-
-    pub fn be_memory(&self) -> Option<Bytes> {
-        self.be_memory
-            .as_ref()
-            .map(|text| text.parse().unwrap_or(Bytes(i64::MAX)))
-    }
-
-    pub fn native(&self) -> Resources {
-        Resources::new(
-            self.cpu().unwrap_or_default(),
-            self.memory().unwrap_or_default(),
-        )
-    }
-
-    pub fn best_effort(&self) -> Resources {
-        Resources::new(
-            self.be_cpu().unwrap_or_default(),
-            self.be_memory().unwrap_or_default(),
-        )
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit
+        unit_struct newtype_struct seq tuple tuple_struct map struct enum identifier ignored_any
     }
 }
 

@@ -21,6 +21,7 @@ pub mod snapshot;
 pub mod tasks;
 pub mod upstream;
 pub mod watch;
+pub mod webhook;
 
 use std::sync::Arc;
 

@@ -3,63 +3,26 @@
 use compact_str::{CompactString, ToCompactString};
 
 use super::{
-    pod::{Member, Requirements},
+    containers::ContainerRef,
     refusal::{Field, Refusal},
-    resource_list::ResourceList,
 };
 use crate::{
-    api::keys::{BE_CPU, BE_MEMORY},
-    model::{
-        quantity::{self, QuantityError},
-        units::Resources,
-    },
+    api::pod::{RecordEntry, Resource, ResourceList},
+    model::quantity,
 };
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Resource {
-    Cpu,
-    Memory,
-}
-
-impl Resource {
-    pub const ALL: [Self; 2] = [Self::Cpu, Self::Memory];
-
-    pub fn native_name(self) -> &'static str {
-        match self {
-            Self::Cpu => "cpu",
-            Self::Memory => "memory",
-        }
-    }
-
-    pub fn be_name(self) -> &'static str {
-        match self {
-            Self::Cpu => BE_CPU,
-            Self::Memory => BE_MEMORY,
-        }
-    }
-
-    /// A quantity of cpu in millicores, or one of memory in bytes.
-    pub fn parse_native(self, text: &str) -> Result<i64, QuantityError> {
-        quantity::parse(text, if self == Self::Cpu { 3 } else { 0 })
-    }
-
-    pub fn of(self, resources: Resources) -> i64 {
-        match self {
-            Self::Cpu => resources.cpu.0,
-            Self::Memory => resources.memory.0,
-        }
-    }
-}
+/// Each container of a pod, with what it asks for.
+pub type ContainerAmounts<'a> = Vec<(ContainerRef<'a>, Amounts)>;
 
 /// An amount of a be-* resource, spelled so that the API server leaves it as it is.
 #[derive(Clone)]
-pub struct Amount {
+pub struct Quantity {
     /// Millicores or bytes.
     pub units: i64,
     pub text: CompactString,
 }
 
-impl Amount {
+impl Quantity {
     pub fn new(resource: Resource, units: i64) -> Self {
         let (base, suffixes) = if resource == Resource::Memory && units % 1024 == 0 {
             (1024, ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"])
@@ -81,12 +44,12 @@ impl Amount {
 
 /// The request and limit for one resource. A limit never comes without a request.
 #[derive(Clone, Default)]
-pub struct Ask {
-    pub request: Option<Amount>,
-    pub limit: Option<Amount>,
+pub struct Requirement {
+    pub request: Option<Quantity>,
+    pub limit: Option<Quantity>,
 }
 
-impl Ask {
+impl Requirement {
     pub fn is_empty(&self) -> bool {
         self.request.is_none()
     }
@@ -98,39 +61,42 @@ impl Ask {
 
 /// What a container or a pod asks for, in terms of be-*.
 #[derive(Clone, Default)]
-pub struct Asks([Ask; 2]);
+pub struct Amounts([Requirement; 2]);
 
-impl std::ops::Index<Resource> for Asks {
-    type Output = Ask;
+impl std::ops::Index<Resource> for Amounts {
+    type Output = Requirement;
 
-    fn index(&self, resource: Resource) -> &Ask {
+    fn index(&self, resource: Resource) -> &Requirement {
         &self.0[resource as usize]
     }
 }
 
-impl std::ops::IndexMut<Resource> for Asks {
-    fn index_mut(&mut self, resource: Resource) -> &mut Ask {
+impl std::ops::IndexMut<Resource> for Amounts {
+    fn index_mut(&mut self, resource: Resource) -> &mut Requirement {
         &mut self.0[resource as usize]
     }
 }
 
-impl Asks {
-    /// Where a resource is there under both names, be-* wins: the other may be a LimitRange's
-    /// default. Native zeros ask for nothing.
-    pub fn read(resources: &Requirements, owner: Option<Member<'_>>) -> Result<Self, Refusal> {
-        let mut asks = Self::default();
+impl Amounts {
+    /// Reads requests and limits. Where a resource is there under both names, be-* wins: the other
+    /// may be a LimitRange's default. Native zeros ask for nothing.
+    pub fn read(
+        lists: [(&str, &ResourceList); 2],
+        owner: Option<ContainerRef<'_>>,
+    ) -> Result<Self, Refusal> {
+        let mut amounts = Self::default();
         for resource in Resource::ALL {
             let read = |form: Form| -> Result<_, Refusal> {
                 let amount = |(list, entries): (_, &ResourceList)| {
                     let (name, text) = match form {
-                        Form::Native => (resource.native_name(), entries.native(resource)),
-                        Form::Be => (resource.be_name(), entries.be(resource)),
+                        Form::Native => (resource.native_name(), entries.native_text(resource)),
+                        Form::Be => (resource.be_name(), entries.be_text(resource)),
                     };
                     let field = || Field::new(owner, list, name);
                     text.map(|text| read_amount(resource, form, text, field))
                         .transpose()
                 };
-                let [requests, limits] = resources.lists();
+                let [requests, limits] = lists;
                 Ok((amount(requests)?, amount(limits)?))
             };
             let (request, limit) = match read(Form::Be)? {
@@ -144,35 +110,26 @@ impl Asks {
             };
             // As the API server does.
             let request = request.or_else(|| limit.clone());
-            asks[resource] = Ask { request, limit };
+            amounts[resource] = Requirement { request, limit };
         }
-        Ok(asks)
+        Ok(amounts)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.iter().all(Ask::is_empty)
+        self.0.iter().all(Requirement::is_empty)
     }
 
-    pub fn requests(&self) -> Quantities<'_> {
-        self.0
-            .each_ref()
-            .map(|ask| Some(&*ask.request.as_ref()?.text))
+    /// The requests and limits under their be-* names.
+    pub fn to_entry(&self) -> RecordEntry {
+        let list = |pick: fn(&Requirement) -> &Option<Quantity>| ResourceList {
+            be: (self.0.each_ref()).map(|it| pick(it).as_ref().map(|it| it.text.clone())),
+            ..ResourceList::default()
+        };
+        RecordEntry {
+            requests: list(|it| &it.request),
+            limits: list(|it| &it.limit),
+        }
     }
-
-    pub fn limits(&self) -> Quantities<'_> {
-        self.0
-            .each_ref()
-            .map(|ask| Some(&*ask.limit.as_ref()?.text))
-    }
-}
-
-/// The be-* quantity of each of [`Resource::ALL`].
-pub type Quantities<'a> = [Option<&'a str>; 2];
-
-/// Each quantity that is there, with its be-* name.
-pub fn named(quantities: Quantities<'_>) -> impl Iterator<Item = (&'static str, &str)> {
-    let pairs = Resource::ALL.into_iter().zip(quantities);
-    pairs.filter_map(|(resource, text)| Some((resource.be_name(), text?)))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -186,7 +143,7 @@ fn read_amount(
     form: Form,
     text: &str,
     field: impl Fn() -> Field,
-) -> Result<Amount, Refusal> {
+) -> Result<Quantity, Refusal> {
     let in_cores = (resource, form) == (Resource::Cpu, Form::Native);
     let units = quantity::parse(text, if in_cores { 3 } else { 0 })
         .map_err(|error| Refusal::Unreadable(field(), error))?;
@@ -199,10 +156,10 @@ fn read_amount(
         Err(Refusal::Negative(field()))
     } else if !in_cores && !is_fraction() {
         let text = text.into();
-        Ok(Amount { units, text })
+        Ok(Quantity { units, text })
     } else if (resource, form) == (Resource::Cpu, Form::Be) {
         Err(Refusal::FractionalMillicores(field()))
     } else {
-        Ok(Amount::new(resource, units))
+        Ok(Quantity::new(resource, units))
     }
 }

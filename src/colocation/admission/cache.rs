@@ -9,11 +9,10 @@ use tokio::time::timeout;
 
 use super::{
     decide::{self, Context, Settings, Verdict},
-    pod::{Labels, Pod},
-    profiles::{self, Profile},
+    profiles::{self, Labels, Profile},
 };
 use crate::{
-    api::{colocation_profile::ColocationProfile, text::is_name},
+    api::{colocation_profile::ColocationProfile, pod::AdmissionPod, text::is_name},
     runtime::{
         cache::Cache,
         cluster::Cluster,
@@ -60,7 +59,12 @@ impl AdmissionCache {
         cache
     }
 
-    pub(super) async fn mutate(&self, pod: &Pod, namespace: &str, settings: &Settings) -> Verdict {
+    pub(super) async fn mutate(
+        &self,
+        pod: &AdmissionPod,
+        namespace: &str,
+        settings: &Settings,
+    ) -> Verdict {
         let labels = match profiles::is_eligible(pod) && !self.profiles.read().is_empty() {
             true => self.labels_of(namespace).await,
             false => None,
@@ -70,7 +74,7 @@ impl AdmissionCache {
         let context = Context {
             settings,
             default_classes: &self.default_classes.read().keys().cloned().collect(),
-            profile: labels.and_then(|labels| profiles::select(known, &labels, &pod.labels())),
+            profile: labels.and_then(|labels| profiles::select(known, &labels, pod.labels())),
         };
         decide::mutate(pod, &context)
     }

@@ -2,21 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use super::{
-    best_effort, online,
-    patch::Patch,
-    placement,
-    pod::Pod,
-    profiles::Profile,
-    record::{self, RECORD},
-    refusal::Refusal,
-};
+use super::{best_effort, online, placement, profiles::Profile, refusal::Refusal};
 use crate::{
-    api::keys::QOS_LEVEL,
+    api::{
+        keys::{QOS_LEVEL, RECORD},
+        pod::{AdmissionPod, Record},
+    },
     model::{
         qos::{QosLevel, UnknownLevel},
         units::Resources,
     },
+    runtime::webhook::{Admitted, Patch, pointer},
 };
 
 /// Names the ColocationProfile from which a pod has its level.
@@ -46,16 +42,10 @@ pub struct Context<'a> {
     pub profile: Option<&'a Profile>,
 }
 
-#[derive(Default)]
-pub struct Admitted {
-    pub patch: Patch,
-    pub warnings: Vec<String>,
-}
-
 pub type Verdict = Result<Admitted, Refusal>;
 
-/// For a new pod. Given its own result, it changes nothing.
-pub fn mutate(pod: &Pod, context: &Context<'_>) -> Verdict {
+/// Gives a new pod its level. Given its own result, it changes nothing.
+pub fn mutate(pod: &AdmissionPod, context: &Context<'_>) -> Verdict {
     if let Some(level) = level_of(pod)? {
         return give_level(pod, level, context);
     }
@@ -65,7 +55,7 @@ pub fn mutate(pod: &Pod, context: &Context<'_>) -> Verdict {
     // The pod's owner never asked for this level, so it is no reason to refuse the pod.
     Ok(match give_level(pod, *level, context) {
         Ok(mut admitted) => {
-            admitted.patch.annotate(pod, PROFILE, name);
+            admitted.patch.annotate(&pod.metadata, PROFILE, name);
             admitted
         }
         Err(refusal) => Admitted {
@@ -77,8 +67,8 @@ pub fn mutate(pod: &Pod, context: &Context<'_>) -> Verdict {
     })
 }
 
-/// For a new pod, once every mutating webhook has had its turn.
-pub fn validate_creation(pod: &Pod) -> Verdict {
+/// Checks a new pod, once every mutating webhook has had its turn.
+pub fn validate_creation(pod: &AdmissionPod) -> Verdict {
     match level_of(pod)? {
         Some(QosLevel::Be) => best_effort::verify(pod)?,
         Some(level) => online::refuse_best_effort(pod, level)?,
@@ -88,41 +78,41 @@ pub fn validate_creation(pod: &Pod) -> Verdict {
 }
 
 /// Judges only what changed, so that a pod from before the webhook can still be edited.
-pub fn validate_update(old: &Pod, new: &Pod) -> Verdict {
+pub fn validate_update(old: &AdmissionPod, new: &AdmissionPod) -> Verdict {
     if old.annotation(QOS_LEVEL) != new.annotation(QOS_LEVEL)
         && level_of(old).unwrap_or(None) != level_of(new)?
     {
         return Err(Refusal::Immutable(QOS_LEVEL));
     }
-    if !record::same(old.annotation(RECORD), new.annotation(RECORD)) {
+    if !Record::same(old.annotation(RECORD), new.annotation(RECORD)) {
         return Err(Refusal::Immutable(RECORD));
     }
     Ok(Admitted::default())
 }
 
-fn level_of(pod: &Pod) -> Result<Option<QosLevel>, UnknownLevel> {
+fn level_of(pod: &AdmissionPod) -> Result<Option<QosLevel>, UnknownLevel> {
     pod.annotation(QOS_LEVEL).map(str::parse).transpose()
 }
 
-fn give_level(pod: &Pod, level: QosLevel, context: &Context<'_>) -> Verdict {
+fn give_level(pod: &AdmissionPod, level: QosLevel, context: &Context<'_>) -> Verdict {
     let mut admitted = Admitted::default();
     let patch = &mut admitted.patch;
-    patch.annotate(pod, QOS_LEVEL, level.as_str());
+    patch.annotate(&pod.metadata, QOS_LEVEL, level.as_str());
     placement::prioritize(pod, level, context.default_classes, patch)?;
     if let Some(scheduler) = &context.settings.scheduler_name
         && pod.spec.scheduler_name != scheduler
     {
-        patch.set("/spec/schedulerName", scheduler);
+        patch.set(pointer!["spec", "schedulerName"], scheduler.as_str());
     }
     match level {
         QosLevel::Hls => admitted.warnings = online::check_hls(pod)?,
         QosLevel::Ls => {
             online::check_ls(pod)?;
-            patch.annotate(pod, QUOTA_TURBO, "true");
+            patch.annotate(&pod.metadata, QUOTA_TURBO, "true");
         }
         QosLevel::Be => {
-            placement::require_colocation_node(pod, patch);
-            patch.annotate(pod, PREEMPTABLE, "true");
+            placement::require_colocation_node(pod, patch)?;
+            patch.annotate(&pod.metadata, PREEMPTABLE, "true");
             best_effort::convert(pod, context.settings.be_defaults, &mut admitted)?;
         }
     }

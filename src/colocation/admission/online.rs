@@ -4,37 +4,43 @@
 //! regular container meets it.
 
 use super::{
-    amounts::Resource,
-    pod::{Member, Pod, Requirements},
+    containers::{ContainerRef, all_resources, container_refs},
     refusal::{Field, Refusal, Shortfall},
-    resource_list::ResourceList,
 };
-use crate::model::{pod::Role, qos::QosLevel};
+use crate::{
+    api::pod::{AdmissionPod, Requirements, Resource, ResourceList},
+    model::{pod::Role, qos::QosLevel},
+};
 
 const MILLICORES_IN_A_CORE: i64 = 1000;
 
-pub fn check_ls(pod: &Pod) -> Result<(), Refusal> {
+/// Refuses an LS pod that names neither cpu nor memory.
+pub fn check_ls(pod: &AdmissionPod) -> Result<(), Refusal> {
     refuse_best_effort(pod, QosLevel::Ls)?;
     let asks = |(_, resources): (_, &Requirements)| {
-        let declares =
-            |list: &ResourceList| Resource::ALL.iter().any(|it| list.native(*it).is_some());
+        let declares = |list: &ResourceList| {
+            Resource::ALL
+                .iter()
+                .any(|it| list.native_text(*it).is_some())
+        };
         declares(&resources.requests) || declares(&resources.limits)
     };
-    if pod.all_resources().any(asks) {
+    if all_resources(pod).any(asks) {
         return Ok(());
     }
-    let first = pod.members().find(|member| member.role == Role::Main);
+    let first = container_refs(pod).find(|container| container.role == Role::Main);
     Err(Refusal::AsksForNothing(Field::new(
         first, "requests", "cpu",
     )))
 }
 
-/// Returns a warning for each container that falls short while another one doesn't.
-pub fn check_hls(pod: &Pod) -> Result<Vec<String>, Refusal> {
+/// Refuses an HLS pod in which no container could get cores of its own. Otherwise returns a warning
+/// for each that could not.
+pub fn check_hls(pod: &AdmissionPod) -> Result<Vec<String>, Refusal> {
     refuse_best_effort(pod, QosLevel::Hls)?;
     let (mut met, mut first, mut others) = (false, None, Vec::new());
-    for (owner, resources) in pod.all_resources() {
-        let counts = owner.is_none_or(|member| member.role == Role::Main);
+    for (owner, resources) in all_resources(pod) {
+        let counts = owner.is_none_or(|container| container.role == Role::Main);
         match exclusive(resources, owner) {
             Ok(()) if owner.is_none() => return Ok(Vec::new()),
             Ok(()) => met |= counts,
@@ -50,10 +56,13 @@ pub fn check_hls(pod: &Pod) -> Result<Vec<String>, Refusal> {
     }
 }
 
-pub fn refuse_best_effort(pod: &Pod, level: QosLevel) -> Result<(), Refusal> {
-    for (owner, resources) in pod.all_resources() {
+pub fn refuse_best_effort(pod: &AdmissionPod, level: QosLevel) -> Result<(), Refusal> {
+    for (owner, resources) in all_resources(pod) {
         for (list, entries) in resources.lists() {
-            if let Some(resource) = Resource::ALL.iter().find(|it| entries.be(**it).is_some()) {
+            if let Some(resource) = Resource::ALL
+                .iter()
+                .find(|it| entries.be_text(**it).is_some())
+            {
                 let field = Field::new(owner, list, resource.be_name());
                 return Err(Refusal::BestEffortResource(field, level));
             }
@@ -62,13 +71,14 @@ pub fn refuse_best_effort(pod: &Pod, level: QosLevel) -> Result<(), Refusal> {
     Ok(())
 }
 
-fn exclusive(resources: &Requirements, owner: Option<Member<'_>>) -> Result<(), Shortfall> {
+/// Checks for whole cores, and requests equal to limits.
+fn exclusive(resources: &Requirements, owner: Option<ContainerRef<'_>>) -> Result<(), Shortfall> {
     for resource in Resource::ALL {
         let name = resource.native_name();
         let field = |list| Field::new(owner, list, name);
         let [request, limit] = resources.lists().map(|(list, entries)| {
             let text = entries
-                .native(resource)
+                .native_text(resource)
                 .ok_or_else(|| Shortfall::Missing(field(list)))?;
             Ok(resource.parse_native(text).ok())
         });

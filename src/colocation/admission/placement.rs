@@ -1,23 +1,22 @@
 //! A pod's priority, and the nodes that it may run on.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{
-    patch::Patch,
-    pod::{Expression, Pod, Term},
-    refusal::Refusal,
+use k8s_openapi::api::core::v1::{NodeAffinity, NodeSelectorRequirement, NodeSelectorTerm};
+use serde_json::{json, value::RawValue};
+
+use super::refusal::{Refusal, parse_field};
+use crate::{
+    api::{keys::COLOCATION_LABEL, pod::AdmissionPod},
+    model::qos::QosLevel,
+    runtime::webhook::{Patch, pointer},
 };
-use crate::{api::keys::COLOCATION_LABEL, model::qos::QosLevel};
 
-const REQUIRED: &str = "/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution";
+const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 
-/// `COLOCATION_LABEL In [true]`. `Exists` would match a node that is labelled `false`.
-const ON_COLOCATION_NODE: &str =
-    r#"{"key":"node.openfuyao.com/colocation","operator":"In","values":["true"]}"#;
-
-/// `default_classes` are those that the API server gives to a pod that names none.
+/// Gives the pod its level's PriorityClass. `default_classes` are those that the API server gives to a pod that names none.
 pub fn prioritize(
-    pod: &Pod,
+    pod: &AdmissionPod,
     level: QosLevel,
     default_classes: &BTreeSet<String>,
     patch: &mut Patch,
@@ -38,57 +37,58 @@ pub fn prioritize(
             wanted,
         });
     }
-    patch.set("/spec/priorityClassName", wanted);
+    patch.set(pointer!["spec", "priorityClassName"], wanted);
     // The API server filled these in for the old class. It does so again after any change.
-    if pod.spec.priority.is_some() {
-        patch.remove("/spec/priority");
+    patch.clear(pointer!["spec", "priority"]);
+    patch.clear(pointer!["spec", "preemptionPolicy"]);
+    Ok(())
+}
+
+/// Adds `COLOCATION_LABEL In [true]` to the pod's required node affinity. Terms are ORed, so it goes
+/// into each. An empty term matches no node, and is left so.
+pub fn require_colocation_node(pod: &AdmissionPod, patch: &mut Patch) -> Result<(), Refusal> {
+    let ours = NodeSelectorRequirement {
+        key: COLOCATION_LABEL.into(),
+        operator: "In".into(),
+        values: Some(vec!["true".into()]),
+    };
+    let only_ours = || json!({"nodeSelectorTerms": [{"matchExpressions": [ours]}]});
+    let affinity: BTreeMap<String, Box<RawValue>> =
+        parse_field("spec.affinity", &pod.spec.affinity)?;
+    let node_affinity: Option<NodeAffinity> = match affinity.get("nodeAffinity") {
+        Some(json) => parse_field("spec.affinity", json)?,
+        None => None,
+    };
+    let at = pointer!["spec", "affinity", "nodeAffinity"];
+    let Some(node_affinity) = node_affinity else {
+        if affinity.is_empty() {
+            patch.set(pointer!["spec", "affinity"], json!({}));
+        }
+        patch.set(at, json!({REQUIRED: only_ours()}));
+        return Ok(());
+    };
+    let required = node_affinity.required_during_scheduling_ignored_during_execution;
+    let terms = required.unwrap_or_default().node_selector_terms;
+    if terms.iter().all(is_empty) {
+        patch.set(at.with_trailing_token(REQUIRED), only_ours());
     }
-    if pod.spec.preemption_policy.is_some() {
-        patch.remove("/spec/preemptionPolicy");
+    for (index, term) in terms.iter().enumerate().filter(|(_, term)| !is_empty(term)) {
+        let at = at.concat(&pointer![
+            REQUIRED,
+            "nodeSelectorTerms",
+            index,
+            "matchExpressions"
+        ]);
+        match &term.match_expressions {
+            None => patch.set(at, json!([ours])),
+            Some(present) if present.contains(&ours) => {}
+            Some(_) => patch.set(at.with_trailing_token("-"), json!(ours)),
+        }
     }
     Ok(())
 }
 
-/// Terms are ORed, so the requirement goes into each. An empty term matches no node, and is left so.
-pub fn require_colocation_node(pod: &Pod, patch: &mut Patch) {
-    let only_ours =
-        || format!(r#"{{"nodeSelectorTerms":[{{"matchExpressions":[{ON_COLOCATION_NODE}]}}]}}"#);
-    let required = || {
-        format!(
-            r#"{{"requiredDuringSchedulingIgnoredDuringExecution":{}}}"#,
-            only_ours()
-        )
-    };
-    let Some(affinity) = &pod.spec.affinity else {
-        return patch.set_json(
-            "/spec/affinity",
-            &format!(r#"{{"nodeAffinity":{}}}"#, required()),
-        );
-    };
-    let Some(node_affinity) = &affinity.node_affinity else {
-        return patch.set_json("/spec/affinity/nodeAffinity", &required());
-    };
-    let terms = node_affinity.required.as_ref();
-    let terms = terms.map_or(&[][..], |selector| &selector.terms);
-    if terms.iter().all(is_empty) {
-        return patch.set_json(REQUIRED, &only_ours());
-    }
-    for (index, term) in terms.iter().enumerate().filter(|(_, term)| !is_empty(term)) {
-        let at = format_args!("{REQUIRED}/nodeSelectorTerms/{index}/matchExpressions");
-        if term.match_expressions.is_empty() {
-            patch.set_json(at, &format!("[{ON_COLOCATION_NODE}]"));
-        } else if !term.match_expressions.iter().any(is_ours) {
-            patch.set_json(format_args!("{at}/-"), ON_COLOCATION_NODE);
-        }
-    }
-}
-
-fn is_empty(term: &Term) -> bool {
-    term.match_expressions.is_empty() && term.match_fields.is_empty()
-}
-
-fn is_ours(expression: &Expression) -> bool {
-    expression.key == COLOCATION_LABEL
-        && expression.operator == "In"
-        && expression.values == ["true"]
+fn is_empty(term: &NodeSelectorTerm) -> bool {
+    let mut requirements = term.match_expressions.iter().chain(&term.match_fields);
+    requirements.all(Vec::is_empty)
 }

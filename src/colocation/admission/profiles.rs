@@ -1,18 +1,20 @@
 //! Which ColocationProfile selects a pod.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use kube::{
     ResourceExt,
     core::{ParseExpressionError, Selector, SelectorExt},
 };
 
-use super::pod::{Labels, Pod};
 use crate::{
-    api::{colocation_profile::ColocationProfile, keys::QOS_LEVEL},
+    api::{colocation_profile::ColocationProfile, keys::QOS_LEVEL, pod::AdmissionPod},
     model::qos::{QosLevel, UnknownLevel},
 };
 
+pub type Labels = BTreeMap<String, String>;
+
+/// A ColocationProfile, parsed.
 #[derive(PartialEq)]
 pub struct Profile {
     pub name: String,
@@ -49,13 +51,13 @@ impl TryFrom<&ColocationProfile> for Profile {
 }
 
 /// Whether a profile may give `pod` its level. A pod that a Node owns mirrors a static pod.
-pub fn is_eligible(pod: &Pod) -> bool {
-    let mut owners = pod.metadata.owner_references.iter();
+pub fn is_eligible(pod: &AdmissionPod) -> bool {
+    let mut owners = pod.owner_references().iter();
     pod.annotation(QOS_LEVEL).is_none()
         && !owners.any(|owner| matches!(owner.kind.as_str(), "DaemonSet" | "Node"))
 }
 
-/// The highest priority wins; among equals, the first by name.
+/// The profile for a pod with these labels. The highest priority wins; among equals, the first by name.
 pub fn select<'a>(
     profiles: impl Iterator<Item = &'a Profile>,
     namespace: &Labels,

@@ -2,9 +2,12 @@
 
 use std::fmt;
 
-use super::{pod::Member, record::RECORD};
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+
+use super::containers::ContainerRef;
 use crate::{
-    api::keys::QOS_LEVEL,
+    api::keys::{QOS_LEVEL, RECORD},
     model::{
         pod::Role,
         qos::{QosLevel, UnknownLevel},
@@ -54,6 +57,17 @@ pub enum Refusal {
     TooManyContainers(usize),
     #[error("metadata.annotations[{0}] cannot change once a pod exists: create a new pod instead")]
     Immutable(&'static str),
+    #[error("{0} is not as the Pod API defines it")]
+    Malformed(&'static str),
+}
+
+/// Parses a field that the pod kept as JSON. A missing one is the default.
+pub fn parse_field<T: Default + DeserializeOwned>(
+    name: &'static str,
+    json: &RawValue,
+) -> Result<T, Refusal> {
+    let parsed: Result<Option<T>, _> = serde_json::from_str(json.get());
+    (parsed.map(Option::unwrap_or_default)).map_err(|_| Refusal::Malformed(name))
 }
 
 /// What keeps a container from having cores of its own.
@@ -72,11 +86,13 @@ pub enum Shortfall {
 pub struct Field(String);
 
 impl Field {
-    pub fn new(member: Option<Member<'_>>, list: &str, resource: &str) -> Self {
-        let owner = match member {
+    pub fn new(container: Option<ContainerRef<'_>>, list: &str, resource: &str) -> Self {
+        let owner = match container {
             None => "spec.".to_owned(),
-            Some(member) if member.role == Role::Main => format!("container {:?}: ", member.name()),
-            Some(member) => format!("init container {:?}: ", member.name()),
+            Some(container) if container.role == Role::Main => {
+                format!("container {:?}: ", container.name())
+            }
+            Some(container) => format!("init container {:?}: ", container.name()),
         };
         Self(format!("{owner}resources.{list}[{resource}]"))
     }

@@ -6,7 +6,7 @@ use crate::{
         colocation_profile::ColocationProfile,
         keys::{BE_CPU, BE_MEMORY, QOS_LEVEL},
     },
-    colocation::admission::{pod::Labels, profiles},
+    colocation::admission::profiles::{self, Labels},
 };
 
 fn exclusive(name: &str) -> Value {

@@ -10,11 +10,16 @@ use serde_json::{Value, json};
 
 use super::{
     decide::{self, Context, Settings},
-    pod::Pod,
     profiles::Profile,
-    record::RECORD,
 };
-use crate::{api::keys::QOS_LEVEL, model::testing::resources};
+use crate::{
+    api::{
+        keys::{QOS_LEVEL, RECORD},
+        pod::AdmissionPod,
+    },
+    model::testing::resources,
+    runtime::webhook::Review,
+};
 
 const DEFAULT_CLASS: &str = "house-default";
 
@@ -30,7 +35,7 @@ fn container(name: &str, requests: Value, limits: Value) -> Value {
     json!({"name": name, "resources": {"requests": requests, "limits": limits}})
 }
 
-fn parsed(pod: &Value) -> Pod {
+fn parsed(pod: &Value) -> AdmissionPod {
     serde_json::from_str(&pod.to_string()).unwrap()
 }
 
@@ -55,12 +60,9 @@ fn admit_with(pod: &Value, profile: Option<&Profile>) -> Result<(Value, Vec<Stri
     };
     let first = decide::mutate(&parsed(pod), &context).map_err(|refusal| refusal.to_string())?;
     let mut patched = pod.clone();
-    if let Some(patch) = first.patch.into_json() {
-        let patch: json_patch::Patch = serde_json::from_slice(&patch).unwrap();
-        json_patch::patch(&mut patched, &patch).unwrap();
-    }
+    json_patch::patch(&mut patched, &first.patch.operations).unwrap();
     let second = decide::mutate(&parsed(&patched), &context).unwrap();
-    assert_eq!(second.patch.into_json().map(String::from_utf8), None);
+    assert_eq!(second.patch.operations, []);
     decide::validate_creation(&parsed(&patched)).unwrap();
     Ok((patched, first.warnings))
 }
@@ -69,11 +71,10 @@ fn admit_with(pod: &Value, profile: Option<&Profile>) -> Result<(Value, Vec<Stri
 fn an_array_is_not_taken_for_an_object() {
     for spec in [
         json!([]),
-        json!({"affinity": [{}]}),
         json!({"containers": [["app"]]}),
         json!({"containers": [{"name": "app", "resources": []}]}),
     ] {
-        let error = serde_json::from_str::<Pod>(&pod("BE", spec).to_string()).err();
+        let error = serde_json::from_str::<AdmissionPod>(&pod("BE", spec).to_string()).err();
         assert!(
             error
                 .unwrap()
@@ -81,6 +82,8 @@ fn an_array_is_not_taken_for_an_object() {
                 .contains("invalid type: sequence")
         );
     }
+    let refusal = admit(&pod("BE", json!({"affinity": [{}]}))).unwrap_err();
+    assert!(refusal.starts_with("spec.affinity is not"), "{refusal}");
 }
 
 /// `admit` checks that the patch applies, and that its result is valid and final.
@@ -99,7 +102,7 @@ fn a_fuzzed_pod_is_refused_or_gets_a_sound_patch() {
     let request = json!({"uid": "1", "kind": {"kind": "Pod"}, "namespace": "a", "operation": "CREATE", "object": pod("BE", spec)});
     support::fuzz::fuzz(&json!({"request": request}).to_string(), 2000, |input| {
         let is_about_a_pod =
-            super::review::Request::parse(input).is_ok_and(|request| request.change().is_some());
+            Review::<AdmissionPod>::parse(input).is_ok_and(|(_, review)| review.is_some());
         let review = serde_json::from_slice::<Value>(input)
             .ok()
             .filter(|_| is_about_a_pod);

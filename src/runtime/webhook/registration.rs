@@ -1,6 +1,6 @@
 //! Keeps the webhook configurations pointing at us and trusting our certificate.
 //!
-//! The configurations belong to whoever applied `deploy/webhook`. We never create one, and with
+//! The configurations belong to whoever applied `deploy/`. We never create one, and with
 //! default flags change only `caBundle`, so that a GitOps tool has nothing else to put back.
 
 use std::time::Duration;
@@ -17,7 +17,6 @@ use kube::{
 use serde_json::{Value, json};
 use tracing::{info, warn};
 
-use super::{MUTATE_PATH, MUTATING_CONFIGURATION, VALIDATE_PATH, VALIDATING_CONFIGURATION};
 use crate::runtime::{
     certificates::Certificates,
     cluster::Cluster,
@@ -37,21 +36,47 @@ pub enum Endpoint {
     BaseUrl(String),
 }
 
-pub fn keep_registered(cluster: &Cluster, endpoint: &Endpoint, certificates: &Certificates) {
-    let mutating = ApiResource::erase::<MutatingWebhookConfiguration>(&());
-    let validating = ApiResource::erase::<ValidatingWebhookConfiguration>(&());
-    for (resource, name, path) in [
-        (mutating, MUTATING_CONFIGURATION, MUTATE_PATH),
-        (validating, VALIDATING_CONFIGURATION, VALIDATE_PATH),
-    ] {
-        let registrar = Registrar {
-            api: Api::all_with(cluster.client.clone(), &resource),
+/// A webhook configuration in `deploy/`, and the route that its webhooks call.
+pub struct Configuration {
+    resource: ApiResource,
+    name: &'static str,
+    path: &'static str,
+}
+
+impl Configuration {
+    pub fn mutating(name: &'static str, path: &'static str) -> Self {
+        let resource = ApiResource::erase::<MutatingWebhookConfiguration>(&());
+        Self {
             resource,
             name,
+            path,
+        }
+    }
+
+    pub fn validating(name: &'static str, path: &'static str) -> Self {
+        let resource = ApiResource::erase::<ValidatingWebhookConfiguration>(&());
+        Self {
+            resource,
+            name,
+            path,
+        }
+    }
+
+    /// Has the leader keep its endpoint and `caBundle` current, and our own namespace exempt.
+    pub fn keep_registered(
+        self,
+        cluster: &Cluster,
+        endpoint: &Endpoint,
+        certificates: &Certificates,
+    ) {
+        let registrar = Registrar {
+            api: Api::all_with(cluster.client.clone(), &self.resource),
+            resource: self.resource,
+            name: self.name,
             certificates: certificates.clone(),
             wanted: Wanted {
                 endpoint: endpoint.clone(),
-                path,
+                path: self.path,
                 own_namespace: cluster.options.namespace.clone(),
             },
         };
@@ -84,7 +109,7 @@ impl Registrar {
             tokio::select! {
                 Some(seen) = configurations.next() => {
                     if seen.is_none() {
-                        warn!(kind, name, "the webhook is not registered: apply deploy/webhook");
+                        warn!(kind, name, "the webhook is not registered: apply its manifests");
                     }
                     configuration = seen;
                 }
