@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::slim;
 use crate::model::{
     calibration::{Learned, Overruns},
-    offer::{Protection, Reason},
+    reason::{Protection, Reason},
     time::Moment,
     tuning::{OfferPolicy, Risks},
     units::Resources,
@@ -135,12 +135,12 @@ pub struct SlimNodeHeadroom {
     pub metadata: ObjectMeta,
     /// `None` also if it can't be read.
     #[serde(default, deserialize_with = "slim::or_none")]
-    pub status: Option<Recorded>,
+    pub status: Option<SlimStatus>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Recorded {
+pub struct SlimStatus {
     pub offer: Resources,
     pub reason: Reason,
     pub protection: Protection,

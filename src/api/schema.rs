@@ -6,7 +6,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
 use crate::model::{
     calibration::{Learned, Overruns},
-    offer::{Protection, Reason},
+    reason::{Protection, Reason},
     time::Moment,
     tuning::{OfferPolicy, Risks},
     units::{Bytes, Millicores, Resources, Risk, Share},

@@ -18,6 +18,7 @@ use crate::{
         self, CheckpointSettings, KubeletAccess, PushSettings, ReportTls, ScrapeSettings, Settings,
         UsageSource,
     },
+    model::state::SharedState,
     runtime::cluster::Cluster,
 };
 
@@ -144,6 +145,7 @@ impl ColocationFlags {
     pub async fn start(
         &self,
         cluster: &Cluster,
+        state: &SharedState,
         serving: &mut Serving,
         resync: Duration,
     ) -> anyhow::Result<()> {
@@ -154,13 +156,14 @@ impl ColocationFlags {
                 verify_certificate: !self.kubelet_insecure_tls,
             }),
         };
-        colocation::start(cluster, self.settings(resync)?, source).await
+        colocation::start(cluster, state, self.settings(resync)?, source).await
     }
 
     /// A member's agents can't reach us, so its usage is scraped through its API server.
     pub async fn start_member(&self, cluster: &Cluster, resync: Duration) -> anyhow::Result<()> {
         colocation::start(
             cluster,
+            &SharedState::default(),
             self.settings(resync)?,
             self.scraping(KubeletAccess::ApiServer),
         )

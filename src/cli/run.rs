@@ -20,6 +20,7 @@ use super::{
 };
 use crate::{
     api::keys::{DEFAULT_NAMESPACE, DRY_RUN_LEASE, MANAGER},
+    model::state::SharedState,
     runtime::{
         client::Rate,
         cluster::{Cluster, ClusterOptions, Election},
@@ -198,9 +199,10 @@ impl Flags {
             warn!(controller = ?left_out, "not started in a dry run");
         }
         let mut serving = Serving::new(self.serving.clone(), &self.namespace, servers.clone());
+        let state = SharedState::default();
         if self.runs(Controller::Colocation) {
             self.colocation
-                .start(cluster, &mut serving, self.cache_sync_period)
+                .start(cluster, &state, &mut serving, self.cache_sync_period)
                 .await?;
         }
         if self.runs(Controller::Webhook) {

@@ -1,10 +1,11 @@
 //! Evicts BE pods, at an agent's request or to drain a node. No other pod is ever evicted.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use k8s_openapi::api::core::v1::ObjectReference;
+use prometheus::IntCounterVec;
 
-use super::Colocation;
+use super::offers::Publisher;
 use crate::{
     api::{
         keys::STOP_ANNOTATION,
@@ -13,13 +14,22 @@ use crate::{
     model::{
         node::{Node, Stop},
         qos::Class,
+        state::SharedState,
     },
     runtime::{
+        cluster::Cluster,
         now,
         requests::{evict_pod, explain},
         tasks::every,
     },
 };
+
+pub struct Evictor {
+    cluster: Cluster,
+    state: SharedState,
+    publisher: Arc<Publisher>,
+    attempts: IntCounterVec,
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum NotEvicted {
@@ -33,7 +43,33 @@ pub enum NotEvicted {
     Failed(String),
 }
 
-impl Colocation {
+impl Evictor {
+    pub fn new(
+        cluster: &Cluster,
+        state: &SharedState,
+        publisher: &Arc<Publisher>,
+    ) -> prometheus::Result<Self> {
+        Ok(Self {
+            cluster: cluster.clone(),
+            state: state.clone(),
+            publisher: publisher.clone(),
+            attempts: cluster.metrics.counters(
+                "headroom_evictions_total",
+                "Attempts to evict a BE pod.",
+                &["cause", "result"],
+            )?,
+        })
+    }
+
+    /// Evicts the BE pods of draining nodes every `period`, while this replica leads.
+    pub fn start_draining(self: &Arc<Self>, period: Duration) {
+        if !self.cluster.options.dry_run {
+            let evictor = self.clone();
+            (self.cluster)
+                .spawn_while_leading("drain", move || evictor.clone().drain_periodically(period));
+        }
+    }
+
     pub async fn evict(&self, request: &EvictionRequest) -> Result<(), NotEvicted> {
         let outcome = self.try_to_evict(request).await;
         let result = match &outcome {
@@ -42,8 +78,7 @@ impl Colocation {
             Err(NotEvicted::Blocked(_)) => "blocked",
             Err(NotEvicted::Failed(_)) => "failed",
         };
-        self.metrics
-            .evictions
+        self.attempts
             .with_label_values(&[request.cause.as_str(), result])
             .inc();
         let pod = ObjectReference {
@@ -75,19 +110,18 @@ impl Colocation {
     }
 
     async fn try_to_evict(&self, request: &EvictionRequest) -> Result<(), NotEvicted> {
+        let key = format!("{}/{}", request.namespace, request.pod);
+        let pressure = (request.cause != EvictionCause::Drain).then(now);
+        let begin = |node: &mut Node| node.begin_eviction(&key, &request.uid, pressure);
+        if !self
+            .state
+            .write()
+            .node_mut(&request.node)
+            .is_some_and(begin)
         {
-            let mut state = self.state.write();
-            let node = state
-                .node_mut(&request.node)
-                .ok_or(NotEvicted::NotEligible)?;
-            let pod = node.pod_mut(&format!("{}/{}", request.namespace, request.pod));
-            let pod = pod.filter(|pod| pod.class == Class::BestEffort && *pod.uid == request.uid);
-            pod.ok_or(NotEvicted::NotEligible)?.leaving = true;
-            if request.cause != EvictionCause::Drain {
-                node.pressure_at = Some(now());
-            }
+            return Err(NotEvicted::NotEligible);
         }
-        self.shrink_at_once(&request.node);
+        self.publisher.shrink_at_once(&request.node);
         if self.cluster.options.dry_run {
             return Err(NotEvicted::DryRun);
         }
@@ -105,12 +139,12 @@ impl Colocation {
     }
 
     /// Asks once for each pod, and again while a disruption budget refuses.
-    async fn drain_periodically(self: Arc<Self>) {
-        let mut periods = every(self.settings.recommend_period);
+    async fn drain_periodically(self: Arc<Self>, period: Duration) {
+        let mut periods = every(period);
         let mut evicted = HashSet::new();
         loop {
             periods.tick().await;
-            if !self.is_acting() {
+            if !self.publisher.is_acting() {
                 continue;
             }
             let names = self.state.read().node_names();
@@ -135,22 +169,14 @@ impl Colocation {
     }
 }
 
-pub fn start_draining(colocation: &Arc<Colocation>) {
-    if !colocation.cluster.options.dry_run {
-        let shared = colocation.clone();
-        colocation
-            .cluster
-            .spawn_while_leading("drain", move || shared.clone().drain_periodically());
-    }
-}
-
-/// Nothing until the offer is 0, or the replacements would land right back.
+/// The evictions that drain a node: none until its offer is 0, or the replacements would land right back.
 fn to_drain(name: &str, node: &Node) -> Vec<EvictionRequest> {
     let is_draining = node
         .facts
         .as_ref()
         .is_some_and(|facts| facts.stop == Some(Stop::Drain));
-    if !is_draining || node.published.amounts().unwrap_or_default() != Default::default() {
+    if !is_draining || node.offer().published().amounts().unwrap_or_default() != Default::default()
+    {
         return Vec::new();
     }
     let best_effort = node

@@ -3,39 +3,26 @@
 pub mod admission;
 mod checkpoints;
 mod evictions;
-mod explanation;
-mod indexes;
-mod learning;
-mod metrics;
-mod node_writer;
+mod offers;
 mod policies;
-mod queue;
-mod recommender;
-mod records;
+mod state;
 pub mod uninstall;
 mod usage;
 
-use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use kube::CustomResourceExt;
-use parking_lot::RwLock;
 
 pub use self::{
     checkpoints::CheckpointSettings,
     usage::{KubeletAccess, PushSettings, ReportTls, ScrapeSettings, UsageSource},
 };
-use self::{metrics::Metrics, policies::Policies, queue::Queue, records::Records};
+use self::{evictions::Evictor, offers::Publisher, policies::Policies, usage::Ingest};
 use crate::{
     api::{
         Crd, checkpoint::ContainerCheckpoint, colocation_policy::ColocationPolicy, node_headroom,
     },
-    model::{state::ClusterState, tuning::Tuning},
+    model::{state::SharedState, tuning::Tuning},
     runtime::{
         cluster::Cluster,
         crds::{self, Ownership},
@@ -53,25 +40,6 @@ pub struct Settings {
     pub checkpoints: Option<CheckpointSettings>,
 }
 
-/// What the feature's tasks share.
-struct Colocation {
-    cluster: Cluster,
-    settings: Settings,
-    state: Arc<RwLock<ClusterState>>,
-    policies: Policies,
-    records: Records,
-    queue: Queue,
-    metrics: Metrics,
-    /// Set while a term is under way with every cache, and so all saved history, loaded.
-    in_term: AtomicBool,
-}
-
-impl Colocation {
-    fn is_acting(&self) -> bool {
-        self.in_term.load(Ordering::Acquire) && self.cluster.leadership.is_leader()
-    }
-}
-
 pub fn crds() -> Vec<Crd> {
     vec![
         ColocationPolicy::crd(),
@@ -80,8 +48,10 @@ pub fn crds() -> Vec<Crd> {
     ]
 }
 
+/// Starts to fill `state`, and to publish offers from it.
 pub async fn start(
     cluster: &Cluster,
+    state: &SharedState,
     settings: Settings,
     source: UsageSource,
 ) -> anyhow::Result<()> {
@@ -96,22 +66,22 @@ pub async fn start(
     let has_checkpoints =
         !dry_run || crds::exists(cluster, ContainerCheckpoint::crd_name()).await?;
 
-    let colocation = Arc::new(Colocation {
-        cluster: cluster.clone(),
-        settings,
-        state: Arc::default(),
-        policies: Policies::default(),
-        records: Records::default(),
-        queue: Queue::default(),
-        metrics: Metrics::register(&cluster.metrics)?,
-        in_term: AtomicBool::new(false),
-    });
-    let mut caches = indexes::start(&colocation);
-    caches.extend([policies::start(&colocation), records::start(&colocation)]);
+    let policies = Policies::new(settings.tuning);
+    let publisher = Arc::new(Publisher::new(cluster, state, &policies)?);
+    let mut watches = vec![
+        state::watch_nodes(cluster, state, publisher.shrinker()),
+        state::watch_pods(cluster, state, publisher.shrinker()),
+        policies.watch(cluster),
+    ];
     if has_checkpoints {
-        caches.push(checkpoints::start(&colocation, caches.clone()));
+        let saving = settings.checkpoints.filter(|_| !dry_run);
+        watches.push(checkpoints::start(cluster, state, saving, watches.clone())?);
     }
-    recommender::start(&colocation, caches);
-    evictions::start_draining(&colocation);
-    usage::start(&colocation, source).await
+    publisher.start(settings.recommend_period, watches);
+    state::forget_periodically(cluster, state, settings.history_gc_interval);
+
+    let evictor = Arc::new(Evictor::new(cluster, state, &publisher)?);
+    evictor.start_draining(settings.recommend_period);
+    let ingest = Ingest::new(&cluster.metrics, state, &policies)?;
+    usage::start(cluster, source, ingest, publisher, evictor).await
 }

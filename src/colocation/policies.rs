@@ -3,13 +3,12 @@
 use std::{cmp::Reverse, sync::Arc};
 
 use kube::{
-    Api, Resource, ResourceExt,
-    core::{DeserializeGuard, Selector, SelectorExt},
+    Api,
+    core::{Selector, SelectorExt},
     runtime::watcher::Config,
 };
 use parking_lot::RwLock;
 
-use super::Colocation;
 use crate::{
     api::{
         colocation_policy::{ColocationPolicy, ColocationPolicySpec},
@@ -18,9 +17,9 @@ use crate::{
     model::{node::Node, tuning::Tuning},
     runtime::{
         cache::Index,
+        cluster::Cluster,
         controller::start_controller,
-        watch::Listing,
-        watch::{Watch, WatchStatus},
+        watch::{Listing, Watch, WatchStatus},
     },
 };
 
@@ -30,86 +29,61 @@ pub struct Policy {
     selector: Selector,
 }
 
-/// In order of precedence.
-#[derive(Default)]
-pub struct Policies(RwLock<Vec<Arc<Policy>>>);
+#[derive(Clone)]
+pub struct Policies {
+    /// The flags, which a policy overrides.
+    defaults: Tuning,
+    /// In order of precedence.
+    all: Arc<RwLock<Vec<Arc<Policy>>>>,
+}
 
 impl Policies {
-    pub fn of(&self, node: &Node) -> Option<Arc<Policy>> {
-        let policies = self.0.read();
-        let labels = labels_of(node.facts.as_ref().filter(|_| !policies.is_empty())?);
-        policies
-            .iter()
-            .find(|policy| policy.selector.matches(&labels))
-            .cloned()
+    pub fn new(defaults: Tuning) -> Self {
+        let all = Arc::default();
+        Self { defaults, all }
+    }
+
+    pub fn watch(&self, cluster: &Cluster) -> WatchStatus {
+        let watch = Watch::new(&cluster.client, Api::all, Config::default());
+        start_controller(cluster, watch, self.clone())
+    }
+
+    /// The policy that selects `node`, if any, and the tuning that results.
+    pub fn of(&self, node: &Node) -> (Option<Arc<Policy>>, Tuning) {
+        let all = self.all.read();
+        let policy = (node.facts.as_ref().filter(|_| !all.is_empty()))
+            .map(labels_of)
+            .and_then(|labels| all.iter().find(|policy| policy.selector.matches(&labels)));
+        let tuning = policy.map_or(self.defaults, |it| it.spec.applied_to(self.defaults));
+        (policy.cloned(), tuning)
     }
 }
 
-impl Colocation {
-    pub fn tuning_under(&self, policy: Option<&Policy>) -> Tuning {
-        policy.map_or(self.settings.tuning, |policy| {
-            policy.spec.applied_to(self.settings.tuning)
-        })
+impl Index<ColocationPolicy> for Policies {
+    fn invalid_reason(&self) -> &'static str {
+        "InvalidPolicy"
     }
-}
 
-pub fn start(colocation: &Arc<Colocation>) -> WatchStatus {
-    let cluster = &colocation.cluster;
-    start_controller(
-        cluster,
-        Watch::new(&cluster.client, Api::all, Config::default()),
-        Feed(colocation.clone()),
-    )
-}
-
-struct Feed(Arc<Colocation>);
-
-impl Index<DeserializeGuard<ColocationPolicy>> for Feed {
-    fn apply(&self, _: &str, object: &DeserializeGuard<ColocationPolicy>) -> Result<(), String> {
-        match read(object) {
-            Ok(policy) => {
-                let mut policies = self.0.policies.0.write();
-                policies.retain(|known| known.name != policy.name);
-                policies.push(Arc::new(policy));
-                policies.sort_by_cached_key(|policy| {
-                    (Reverse(policy.spec.priority), policy.name.clone())
-                });
-            }
-            Err(cause) => {
-                let note = format!("This version of the policy is ignored: {cause}");
-                self.0
-                    .cluster
-                    .events
-                    .warning(object.object_ref(&()), "InvalidPolicy", note);
-            }
-        }
+    fn apply(&self, name: &str, object: &ColocationPolicy) -> Result<(), String> {
+        let (name, spec) = (name.to_owned(), object.spec.clone());
+        let selector = Selector::try_from(spec.node_selector.clone().unwrap_or_default())
+            .map_err(|cause| format!("This version of the policy is ignored: {cause}"))?;
+        let mut all = self.all.write();
+        all.retain(|known| known.name != name);
+        all.push(Arc::new(Policy {
+            name,
+            spec,
+            selector,
+        }));
+        all.sort_by_cached_key(|policy| (Reverse(policy.spec.priority), policy.name.clone()));
         Ok(())
     }
 
     fn remove(&self, name: &str) {
-        self.0
-            .policies
-            .0
-            .write()
-            .retain(|policy| policy.name != name);
+        self.all.write().retain(|policy| policy.name != name);
     }
 
     fn retain(&self, listed: &Listing) {
-        self.0
-            .policies
-            .0
-            .write()
-            .retain(|policy| listed.contains(policy.name.as_str()));
+        (self.all.write()).retain(|policy| listed.contains(&policy.name));
     }
-}
-
-fn read(object: &DeserializeGuard<ColocationPolicy>) -> Result<Policy, String> {
-    let spec = object.0.as_ref().map_err(ToString::to_string)?.spec.clone();
-    let selector = Selector::try_from(spec.node_selector.clone().unwrap_or_default())
-        .map_err(|error| error.to_string())?;
-    Ok(Policy {
-        name: object.name_any(),
-        spec,
-        selector,
-    })
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 use kube::{Api, Client, ResourceExt};
 
-use super::node_writer::{offer_patch, patch_node};
+use super::offers::node_patch::{offer_patch, patch_node};
 use crate::{
     api::{
         node::SlimNode,

@@ -1,15 +1,17 @@
 //! What a node's pods are charged, in sum.
 
-use std::{iter, time::Duration};
+use std::time::Duration;
+
+use parking_lot::Mutex;
 
 use super::{
     pod::Pod,
     qos::Class,
-    tuning::{OfferPolicy, Percentiles, Tuning},
+    tuning::{Percentiles, Tuning},
     units::Resources,
 };
 
-/// The fields are those of a [`Breakdown`](super::offer::Breakdown).
+/// The fields are those of a [`Breakdown`](super::breakdown::Breakdown).
 #[derive(Clone, Copy, Default)]
 pub struct Charges {
     pub hls_requests: Resources,
@@ -52,15 +54,11 @@ impl Charges {
 #[derive(Default)]
 pub struct ChargedPods {
     pods: Vec<Pod>,
-    remembered: Vec<(Basis, Charges)>,
+    remembered: Mutex<Vec<(Basis, Charges)>>,
 }
 
 /// All that charges depend on, besides the pods.
 type Basis = (Percentiles, Duration);
-
-fn basis(tuning: &Tuning) -> Basis {
-    (tuning.percentiles, tuning.warm_up)
-}
 
 impl ChargedPods {
     pub fn get(&self) -> &[Pod] {
@@ -68,20 +66,19 @@ impl ChargedPods {
     }
 
     pub fn get_mut(&mut self) -> &mut Vec<Pod> {
-        self.remembered.clear();
+        self.remembered.get_mut().clear();
         &mut self.pods
     }
 
     pub fn charges(&self, tuning: &Tuning) -> Charges {
-        let known = (self.remembered.iter()).find(|(under, _)| *under == basis(tuning));
-        known.map_or_else(|| Charges::of(&self.pods, tuning), |(_, charges)| *charges)
-    }
-
-    /// Works out the charges that a decision under `tuning` may ask for.
-    pub fn remember(&mut self, tuning: &Tuning) {
-        let neighbours = (tuning.policy == OfferPolicy::Percentile).then(|| tuning.neighbours());
-        self.remembered = (iter::once(*tuning).chain(neighbours.into_iter().flatten()))
-            .map(|it| (basis(&it), Charges::of(&self.pods, &it)))
-            .collect();
+        let (basis, mut remembered) =
+            ((tuning.percentiles, tuning.warm_up), self.remembered.lock());
+        if let Some((_, charges)) = remembered.iter().find(|(under, _)| *under == basis) {
+            return *charges;
+        }
+        let charges = Charges::of(&self.pods, tuning);
+        remembered.reserve_exact(1);
+        remembered.push((basis, charges));
+        charges
     }
 }

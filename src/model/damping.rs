@@ -1,8 +1,9 @@
 //! Which changes of an offer are too small to be worth a write to its Node.
 
 use super::{
+    breakdown::Breakdown,
     node::Node,
-    offer::{Breakdown, Published},
+    offer::{Offer, Published},
     tuning::{OfferPolicy, Tuning},
     units::{Amount, Resources},
 };
@@ -14,19 +15,22 @@ impl Node {
     /// The room, up to `ceiling`; or for each resource the published amount, if that is close.
     pub(super) fn damped(
         &self,
+        standing: &Offer,
         ceiling: Resources,
         breakdown: &Breakdown,
         tuning: &Tuning,
     ) -> Resources {
         // A value that someone else wrote is replaced, however close it is.
-        let ours = self.written.map_or(self.published, |written| Published {
-            cpu: self.published.cpu.filter(|cpu| *cpu == written.cpu),
-            memory: self
-                .published
-                .memory
-                .filter(|memory| *memory == written.memory),
-            uneven: false,
-        });
+        let ours = standing
+            .written
+            .map_or(standing.published, |written| Published {
+                cpu: standing.published.cpu.filter(|cpu| *cpu == written.cpu),
+                memory: standing
+                    .published
+                    .memory
+                    .filter(|memory| *memory == written.memory),
+                uneven: false,
+            });
         let (target, step) = (breakdown.room().min(ceiling), tuning.min_change);
         let within = |[most, least]: [Resources; 2], margin: Resources| {
             Resources::new(

@@ -1,8 +1,10 @@
 //! The arithmetic of colocation. It knows no Kubernetes, no I/O and no clock.
 
+pub mod breakdown;
 pub mod calibration;
 mod charges;
 mod damping;
+pub mod decision;
 pub mod fair_share;
 pub mod histogram;
 pub mod history;
@@ -11,6 +13,7 @@ pub mod offer;
 pub mod pod;
 pub mod qos;
 pub mod quantity;
+pub mod reason;
 pub mod state;
 pub mod time;
 pub mod tuning;

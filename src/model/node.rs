@@ -3,11 +3,13 @@
 use std::{collections::VecDeque, net::SocketAddr};
 
 use super::{
+    breakdown::Breakdown,
     calibration::{Calibration, Overruns},
     charges::ChargedPods,
-    offer::{Breakdown, Protection, Published, Reason},
+    offer::{Offer, Published},
     pod::{Pod, PodKey},
     qos::Class,
+    reason::{Protection, Reason},
     time::Moment,
     tuning::Tuning,
     units::Resources,
@@ -60,15 +62,11 @@ pub(super) struct Resumed {
 pub struct Node {
     /// `None` while we know of its pods but not of the node.
     pub facts: Option<NodeFacts>,
-    pub published: Published,
-    /// What we last wrote in this term, to tell when someone else has changed it.
-    pub written: Option<Resources>,
+    pub(super) offer: Offer,
     pub last_report: Option<Moment>,
     pub protection: Protection,
     /// When there was last pressure or an eviction.
-    pub pressure_at: Option<Moment>,
-    /// `None` until it reports, as most nodes of a cluster may never.
-    pub calibration: Option<Box<Calibration>>,
+    pub(super) pressure_at: Option<Moment>,
     pub(super) resumed: Option<Resumed>,
     /// Sorted by key.
     pods: ChargedPods,
@@ -80,6 +78,47 @@ pub struct Node {
 }
 
 impl Node {
+    pub fn offer(&self) -> &Offer {
+        &self.offer
+    }
+
+    /// Takes in the be-* resources that the Node shows, whoever wrote them.
+    pub fn observe(&mut self, published: Published) {
+        self.offer.published = published;
+    }
+
+    /// Takes in our write of `offer` over the Node's version `based_on`, with the facts of the
+    /// answer. A dry run has none.
+    pub fn confirm(&mut self, offer: Option<Resources>, based_on: &str, facts: Option<NodeFacts>) {
+        let known = self.facts.as_ref().map(|known| &*known.resource_version);
+        if facts.is_some() && known != Some(based_on) {
+            // The watch was quicker, and has brought this version or a later one.
+            self.offer.written = offer;
+            return;
+        }
+        self.offer.publish(offer);
+        self.facts = facts.or(self.facts.take());
+    }
+
+    /// Marks a BE pod as leaving, and closes the node's room if there is `pressure`. Returns false,
+    /// and changes nothing, for any other pod.
+    pub fn begin_eviction(&mut self, key: &str, uid: &str, pressure: Option<Moment>) -> bool {
+        let is_it = |pod: &&mut Pod| pod.class == Class::BestEffort && *pod.uid == *uid;
+        let Some(pod) = self.pod_mut(key).filter(is_it) else {
+            return false;
+        };
+        pod.leaving = true;
+        self.pressure_at = self.pressure_at.max(pressure);
+        true
+    }
+
+    /// Takes over what the last leader had learned, unless an earlier term has taught us more.
+    pub fn restore(&mut self, saved: Calibration) {
+        if saved.scored_forecasts() > self.offer.scored_forecasts() {
+            self.offer.calibration = Some(Box::new(saved));
+        }
+    }
+
     pub fn pods(&self) -> &[Pod] {
         self.pods.get()
     }
@@ -178,8 +217,8 @@ impl Node {
     /// Starts a term as leader. Reports from before it are no basis for an offer, as another
     /// leader may have seen newer ones; but a node that was reporting keeps its offer for now.
     pub fn begin_term(&mut self, handover: Option<Handover>, now: Moment) {
-        (self.written, self.last_report, self.resumed) = (None, None, None);
-        let published = self.published.amounts();
+        (self.offer.written, self.last_report, self.resumed) = (None, None, None);
+        let published = self.offer.published.amounts();
         let Some(handover) = handover else {
             let has_history = self
                 .pods()
@@ -226,27 +265,7 @@ impl Node {
         let Some(at) = self.last_report else {
             return Overruns::default();
         };
-        self.pods.remember(tuning);
-        let (sums, published) = (self.sums(tuning), self.published.amounts());
-        let calibration = self.calibration.get_or_insert_default();
-        calibration.update(at, &sums, published.unwrap_or_default(), tuning.risks)
-    }
-
-    pub fn lessons(&self) -> u64 {
-        self.calibration.as_deref().map_or(0, Calibration::lessons)
-    }
-
-    pub fn overruns(&self) -> Overruns {
-        self.calibration
-            .as_deref()
-            .map_or_else(Overruns::default, Calibration::overruns)
-    }
-
-    pub fn breakdown(&self, tuning: &Tuning) -> Breakdown {
-        match &self.calibration {
-            Some(calibration) => calibration.applied_to(self.sums(tuning), tuning),
-            None => Calibration::default().applied_to(self.sums(tuning), tuning),
-        }
+        self.offer.calibrate(at, &self.sums(tuning), tuning)
     }
 
     /// The breakdown without what was learned.
@@ -255,8 +274,13 @@ impl Node {
             (facts.capacity, facts.allocatable)
         });
         let charges = self.pods.charges(tuning);
-        let sums = Breakdown {
+        Breakdown {
+            policy: tuning.policy,
             allocatable,
+            overhead: Resources::new(
+                tuning.overhead.of(allocatable.cpu),
+                tuning.overhead.of(allocatable.memory),
+            ),
             hls_requests: charges.hls_requests,
             hls_used: charges.hls_used,
             estimated: charges.estimated,
@@ -267,7 +291,6 @@ impl Node {
                 .saturating_sub(capacity.saturating_sub(allocatable)),
             be_requests: charges.be_requests,
             ..Breakdown::default()
-        };
-        sums.under(tuning)
+        }
     }
 }

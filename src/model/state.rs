@@ -6,6 +6,7 @@ use std::{
 };
 
 use compact_str::CompactString;
+use parking_lot::RwLock;
 
 use super::{
     history::History,
@@ -22,6 +23,8 @@ const SIBLINGS_POOLED: usize = 8;
 const SIBLINGS_SEARCHED: usize = 64;
 
 pub type NodeName = Arc<str>;
+/// The one state of a cluster, which every part of colocation shares.
+pub type SharedState = Arc<RwLock<ClusterState>>;
 
 /// One container's history, as a checkpoint held it.
 #[derive(Clone, Debug, PartialEq)]

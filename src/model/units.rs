@@ -131,6 +131,7 @@ pub struct Resources {
 
 impl Resources {
     pub const ZERO: Self = Self::new(Millicores::ZERO, Bytes::ZERO);
+    pub const NAMES: [&str; 2] = ["cpu", "memory"];
 
     pub const fn new(cpu: Millicores, memory: Bytes) -> Self {
         Self { cpu, memory }

@@ -181,10 +181,7 @@ impl Engine {
         let feeder = &mut replayed.feeder;
         replayed.rhythm.note(self.steps, at, feeder.has_rows());
         feeder.report(&mut self.state, at)?;
-        let node = self
-            .state
-            .node_mut(&feeder.name)
-            .context("a node was lost")?;
+        let node = self.state.node(&feeder.name).context("a node was lost")?;
         let sums = node.sums(&self.settings.tuning);
         let offers = (self.rules.iter().zip(&mut replayed.memories))
             .map(|(rule, memory)| memory.offer(rule, node, &sums, at));

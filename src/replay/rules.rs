@@ -4,9 +4,9 @@ use std::{collections::VecDeque, time::Duration};
 
 use super::Settings;
 use crate::model::{
-    calibration::Calibration,
+    breakdown::Breakdown,
     node::Node,
-    offer::{Breakdown, Published},
+    offer::Offer,
     time::Moment,
     tuning::{OfferPolicy, Risks, Tuning},
     units::{Bytes, Millicores, Resources, Risk, Share},
@@ -92,33 +92,22 @@ impl Rule {
 /// What one rule remembers about one node.
 #[derive(Default)]
 pub struct Memory {
-    published: Option<Resources>,
-    calibration: Option<Box<Calibration>>,
+    offer: Offer,
     recent: VecDeque<(Moment, Resources)>,
 }
 
 impl Memory {
     /// The offer once `node` has recorded the report made `at`, which `sums` adds up.
-    pub fn offer(
-        &mut self,
-        rule: &Rule,
-        node: &mut Node,
-        sums: &Breakdown,
-        at: Moment,
-    ) -> Resources {
+    pub fn offer(&mut self, rule: &Rule, node: &Node, sums: &Breakdown, at: Moment) -> Resources {
         match rule {
             Rule::Ours(tuning) => {
-                let mut breakdown = sums.under(tuning);
                 if tuning.policy == OfferPolicy::Calibrated {
-                    let calibration = self.calibration.get_or_insert_default();
-                    let published = self.published.unwrap_or_default();
-                    calibration.update(at, &breakdown, published, tuning.risks);
-                    breakdown = calibration.applied_to(breakdown, tuning);
+                    self.offer.calibrate(at, sums, tuning);
                 }
-                node.published = Published::exactly(self.published);
-                let decision = node.decide_on(|| breakdown, tuning, at);
-                self.published = decision.and_then(|decision| decision.offer);
-                self.published.unwrap_or_default()
+                let decision = node.decide_for(&self.offer, tuning, at);
+                let offer = decision.and_then(|decision| decision.offer);
+                self.offer.publish(offer);
+                offer.unwrap_or_default()
             }
             Rule::Koordinator(shares) => {
                 let [cpu, memory] = shares.map(Share::clamped);

@@ -130,6 +130,11 @@ impl<T: PartialEq> Cache<T> {
         }
     }
 
+    /// Like [`Self::learn`], for a write that created the object.
+    pub fn learn_created(&self, object: &impl Resource, value: T) {
+        self.store(&key_of(object), object, value, true);
+    }
+
     fn store(&self, key: &str, object: &impl Resource, value: T, is_ahead: bool) {
         let resource_version = object.resource_version().unwrap_or_default();
         let mut rows = self.rows.write();

@@ -1,15 +1,18 @@
 //! Deletes the checkpoints of pods that are gone.
 
-use std::{collections::HashSet, time::Duration};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use futures::{StreamExt, stream};
 use kube::{
-    Api,
+    Api, Client,
     api::{DeleteParams, Preconditions},
 };
 use tracing::warn;
 
-use super::{Budget, CONCURRENT_WRITES, Checkpoints, Entry};
+use super::{
+    budget::{Budget, CONCURRENT_WRITES},
+    catalogue::{Catalogue, Entry},
+};
 use crate::{
     api::{pod::SlimPod, text::is_name},
     runtime::{
@@ -18,7 +21,12 @@ use crate::{
     },
 };
 
-impl Checkpoints {
+pub struct Collector {
+    pub catalogue: Arc<Catalogue>,
+    pub client: Client,
+}
+
+impl Collector {
     /// A pod must be missing at two sweeps in a row, which lets a restore from backup bring
     /// checkpoints and pods in either order.
     pub(super) async fn collect_periodically(&self, interval: Duration, budget: &Budget) {
@@ -43,17 +51,11 @@ impl Checkpoints {
     }
 
     fn orphans(&self) -> Vec<(Box<str>, Entry)> {
-        let catalogue = self.catalogue.lock();
         let is_orphan = |entry: &Entry| {
-            self.colocation
-                .state
-                .read()
-                .pod(entry.subject.pod_and_container().0)
-                .is_none()
+            let (pod, _) = entry.container.pod_and_container();
+            self.catalogue.state.read().pod(pod).is_none()
         };
-        catalogue
-            .readable
-            .iter()
+        (self.catalogue.readable.lock().iter())
             .filter(|(_, entry)| is_orphan(entry))
             .map(|(name, entry)| (name.clone(), entry.clone()))
             .collect()
@@ -61,11 +63,11 @@ impl Checkpoints {
 
     async fn collect(&self, name: &str, entry: &Entry, budget: &Budget) -> kube::Result<()> {
         // Our cache may be behind, and lacks pods that wait to be scheduled, so ask.
-        let (namespace, pod) = entry.subject.namespace_and_pod();
+        let (namespace, pod) = entry.container.namespace_and_pod();
         if !is_name(namespace) || !is_name(pod) {
             return Ok(());
         }
-        let pods = Api::<SlimPod>::namespaced(self.colocation.cluster.client.clone(), namespace);
+        let pods = Api::<SlimPod>::namespaced(self.client.clone(), namespace);
         if pods
             .get_opt(pod)
             .await?
@@ -82,11 +84,7 @@ impl Checkpoints {
             .await
             .delete(name, &DeleteParams::default().preconditions(unchanged))
             .await?;
-        self.colocation
-            .metrics
-            .checkpoints
-            .with_label_values(&["deleted"])
-            .inc();
+        self.catalogue.count("deleted");
         Ok(())
     }
 }

@@ -1,33 +1,27 @@
 //! Keeps each container's history in a ContainerCheckpoint.
 
+mod budget;
+mod catalogue;
 mod collector;
-mod loader;
 mod names;
 mod saver;
 
-use std::{collections::HashMap, num::NonZeroU32, sync::Arc, time::Duration};
+use std::{num::NonZeroU32, sync::Arc, time::Duration};
 
-use compact_str::CompactString;
 use futures::future::join_all;
-use governor::DefaultDirectRateLimiter;
 use kube::{Api, runtime::watcher::Config};
 use parking_lot::Mutex;
-use tokio::sync::Notify;
 
-use self::{loader::Problem, names::Subject};
-use super::Colocation;
+use self::{budget::Budget, catalogue::Catalogue, collector::Collector, saver::Saver};
 use crate::{
-    api::checkpoint::RawCheckpoint,
+    model::state::SharedState,
     runtime::{
         client::Rate,
+        cluster::Cluster,
         controller::start_controller,
         watch::{Watch, WatchStatus},
     },
 };
-
-/// The same for saves and deletions, which so share the budget evenly: under any churn,
-/// checkpoints can be deleted as fast as they are created.
-const CONCURRENT_WRITES: usize = 8;
 
 #[derive(Clone, Copy)]
 pub struct CheckpointSettings {
@@ -36,87 +30,56 @@ pub struct CheckpointSettings {
     pub writes_per_second: f64,
 }
 
-struct Checkpoints {
-    colocation: Arc<Colocation>,
-    catalogue: Mutex<Catalogue>,
-    new_problem: Notify,
-}
-
-/// The checkpoints that exist, by name. Their histories live in the cluster state.
-#[derive(Default)]
-struct Catalogue {
-    readable: HashMap<Box<str>, Entry>,
-    unreadable: HashMap<Box<str>, Problem>,
-}
-
-#[derive(Clone)]
-struct Entry {
-    subject: Subject,
-    resource_version: CompactString,
-    has_history: bool,
-}
-
-/// Checkpoints have a budget of their own, so that they never delay an offer.
-struct Budget {
-    api: Api<RawCheckpoint>,
-    limiter: Option<DefaultDirectRateLimiter>,
-}
-
-impl Budget {
-    async fn api(&self) -> &Api<RawCheckpoint> {
-        if let Some(limiter) = &self.limiter {
-            limiter.until_ready().await;
-        }
-        &self.api
-    }
-}
-
-/// `caches` must be in before a checkpoint can be called an orphan.
-pub(super) fn start(colocation: &Arc<Colocation>, mut caches: Vec<WatchStatus>) -> WatchStatus {
-    let cluster = colocation.cluster.clone();
-    let checkpoints = Arc::new(Checkpoints {
-        colocation: colocation.clone(),
-        catalogue: Mutex::default(),
-        new_problem: Notify::new(),
+/// Loads checkpoints and, with `settings`, saves and deletes them once `watches` have their lists.
+pub(super) fn start(
+    cluster: &Cluster,
+    state: &SharedState,
+    settings: Option<CheckpointSettings>,
+    mut watches: Vec<WatchStatus>,
+) -> prometheus::Result<WatchStatus> {
+    let catalogue = Arc::new(Catalogue {
+        state: state.clone(),
+        readable: Mutex::default(),
+        unreadable: Mutex::default(),
+        namespace: cluster.options.namespace.clone(),
+        outcomes: cluster.metrics.counters(
+            "headroom_checkpoints_total",
+            "What became of checkpoints.",
+            &["result"],
+        )?,
     });
     let watch = Watch::new(&cluster.client, Api::default_namespaced, Config::default());
-    let synced = start_controller(&cluster, watch, checkpoints.clone());
-    let shared = checkpoints.clone();
-    cluster.spawn_while_leading("checkpoint problems", move || {
-        shared.clone().report_problems()
+    let status = start_controller(cluster, watch, catalogue.clone());
+    let Some(settings) = settings else {
+        return Ok(status);
+    };
+    watches.push(status.clone());
+    let rate = Rate {
+        per_second: settings.writes_per_second,
+        burst: NonZeroU32::MIN,
+    };
+    let budget = Budget {
+        api: Api::default_namespaced(cluster.unlimited_client()),
+        limiter: Some(rate.limiter()),
+    };
+    let saver = Saver::new(&catalogue, &cluster.metrics)?;
+    let (tasks, cluster, client) = (&cluster.tasks, cluster.clone(), cluster.client.clone());
+    let collector = Collector { catalogue, client };
+    tasks.spawn_graceful("checkpoint writer", async move {
+        let upkeep = cluster.leadership.while_leading(|| async {
+            join_all(watches.iter().map(WatchStatus::listed)).await;
+            tokio::join!(
+                saver.save_periodically(settings.save_period, &budget),
+                collector.collect_periodically(settings.gc_interval, &budget),
+            );
+        });
+        tokio::select! {
+            () = upkeep => {}
+            () = cluster.tasks.stopping() => {}
+        }
+        if cluster.leadership.is_leader() {
+            saver.save_before_exit(&cluster.client).await;
+        }
     });
-
-    if let Some(settings) = colocation
-        .settings
-        .checkpoints
-        .filter(|_| !cluster.options.dry_run)
-    {
-        caches.push(synced.clone());
-        let rate = Rate {
-            per_second: settings.writes_per_second,
-            burst: NonZeroU32::MIN,
-        };
-        let budget = Budget {
-            api: Api::default_namespaced(cluster.unlimited_client()),
-            limiter: Some(rate.limiter()),
-        };
-        cluster
-            .tasks
-            .clone()
-            .spawn_graceful("checkpoint writer", async move {
-                let upkeep = cluster.leadership.while_leading(|| async {
-                    join_all(caches.iter().map(WatchStatus::listed)).await;
-                    tokio::join!(
-                        checkpoints.save_periodically(settings.save_period, &budget),
-                        checkpoints.collect_periodically(settings.gc_interval, &budget),
-                    );
-                });
-                tokio::select! {
-                    () = upkeep => {}
-                    () = cluster.tasks.stopping() => {}
-                }
-                checkpoints.save_before_exit().await;
-            });
-    }
-    synced
+    Ok(status)
 }

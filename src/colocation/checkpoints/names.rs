@@ -7,9 +7,9 @@ const HASH_BYTES: usize = 10;
 
 /// `namespace/pod/container`, in one allocation since there is one for every container.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Subject(Box<str>);
+pub struct ContainerRef(Box<str>);
 
-impl Subject {
+impl ContainerRef {
     pub fn new(pod_key: &str, container: &str) -> Self {
         Self(format!("{pod_key}/{container}").into())
     }
@@ -54,18 +54,24 @@ mod tests {
     use super::*;
     use crate::model::testing::seeded;
 
-    fn name(subject: &Subject) -> String {
-        if subject.has_sound_plain_name() {
-            subject.plain_name()
+    fn name(named: &ContainerRef) -> String {
+        if named.has_sound_plain_name() {
+            named.plain_name()
         } else {
-            subject.hashed_name()
+            named.hashed_name()
         }
     }
 
     #[test]
     fn names_are_upstreams_unless_those_would_collide() {
-        assert_eq!(name(&Subject::new("shop/web-0", "app")), "shop--web-0--app");
-        let (left, right) = (Subject::new("a--b/c", "d"), Subject::new("a/b--c", "d"));
+        assert_eq!(
+            name(&ContainerRef::new("shop/web-0", "app")),
+            "shop--web-0--app"
+        );
+        let (left, right) = (
+            ContainerRef::new("a--b/c", "d"),
+            ContainerRef::new("a/b--c", "d"),
+        );
         assert_eq!(left.plain_name(), right.plain_name());
         assert_ne!(name(&left), name(&right));
     }
@@ -79,8 +85,8 @@ mod tests {
             pod in r"a([a-]{0,60}a)?(\.a([a-]{0,60}a)?){0,3}",
             container in "a([a-]{0,61}a)?",
         ) {
-            let subject = Subject::new(&format!("{namespace}/{pod}"), &container);
-            for name in [name(&subject), subject.hashed_name()] {
+            let named = ContainerRef::new(&format!("{namespace}/{pod}"), &container);
+            for name in [name(&named), named.hashed_name()] {
                 prop_assert!(name.len() <= 253);
                 prop_assert!(name.split('.').all(|label| !label.is_empty() && label.trim_matches('-') == label), "{}", name);
             }

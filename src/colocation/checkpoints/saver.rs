@@ -1,18 +1,24 @@
 //! Saves histories, the one with the oldest unsaved samples first.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use compact_str::CompactString;
 use futures::{StreamExt, stream};
-use kube::{Api, ResourceExt, api::Patch};
+use kube::{Api, Client, ResourceExt, api::Patch};
+use prometheus::GaugeVec;
 use serde_json::{Value, json};
 use tracing::{debug, warn};
 
-use super::{Budget, CONCURRENT_WRITES, Checkpoints, Entry, names::Subject};
+use super::{
+    budget::{Budget, CONCURRENT_WRITES},
+    catalogue::{Catalogue, Entry},
+    names::ContainerRef,
+};
 use crate::{
     api::checkpoint::{CheckpointSpec, CheckpointStatus, ContainerCheckpoint},
     model::{pod::PodKey, time::Moment},
     runtime::{
+        metrics::Metrics,
         now,
         requests::{explain, has_code, patch_params, post_params},
         tasks::every,
@@ -28,7 +34,23 @@ struct Unsaved {
     container: CompactString,
 }
 
-impl Checkpoints {
+pub struct Saver {
+    catalogue: Arc<Catalogue>,
+    lag: GaugeVec,
+}
+
+impl Saver {
+    pub fn new(catalogue: &Arc<Catalogue>, metrics: &Metrics) -> prometheus::Result<Self> {
+        Ok(Self {
+            catalogue: catalogue.clone(),
+            lag: metrics.gauges(
+                "headroom_checkpoint_lag_seconds",
+                "Age of the oldest unsaved history when the last round of saves began.",
+                &[],
+            )?,
+        })
+    }
+
     /// A round that outlasts the period is followed by the next at once.
     pub(super) async fn save_periodically(&self, period: Duration, budget: &Budget) {
         let mut rounds = every(period);
@@ -39,17 +61,13 @@ impl Checkpoints {
     }
 
     /// Offers have stopped by now, so the whole API rate goes to checkpoints.
-    pub(super) async fn save_before_exit(&self) {
-        let cluster = &self.colocation.cluster;
+    pub(super) async fn save_before_exit(&self, client: &Client) {
         let budget = Budget {
-            api: Api::default_namespaced(cluster.client.clone()),
+            api: Api::default_namespaced(client.clone()),
             limiter: None,
         };
-        if cluster.leadership.is_leader()
-            && tokio::time::timeout(EXIT_ALLOWANCE, self.save_round(&budget))
-                .await
-                .is_err()
-        {
+        let round = tokio::time::timeout(EXIT_ALLOWANCE, self.save_round(&budget));
+        if round.await.is_err() {
             warn!("there was no time to save every history");
         }
     }
@@ -59,13 +77,11 @@ impl Checkpoints {
         let lag = unsaved
             .first()
             .map_or(Duration::ZERO, |oldest| now().since(oldest.since));
-        self.colocation
-            .metrics
-            .checkpoint_lag
+        self.lag
             .with_label_values::<&str>(&[])
             .set(lag.as_secs_f64());
         let save = async |Unsaved { pod, container, .. }| {
-            let result = match self.save(Subject::new(&pod, &container), budget).await {
+            let result = match self.save(ContainerRef::new(&pod, &container), budget).await {
                 Ok(()) => "saved",
                 Err(error) if has_code(&error, 409) => {
                     debug!(pod = &*pod, "a checkpoint changed first");
@@ -80,11 +96,7 @@ impl Checkpoints {
                     "failed"
                 }
             };
-            self.colocation
-                .metrics
-                .checkpoints
-                .with_label_values(&[result])
-                .inc();
+            self.catalogue.count(result);
         };
         stream::iter(unsaved)
             .for_each_concurrent(CONCURRENT_WRITES, save)
@@ -93,9 +105,9 @@ impl Checkpoints {
 
     fn unsaved(&self) -> Vec<Unsaved> {
         let mut unsaved = Vec::new();
-        let names = self.colocation.state.read().node_names();
+        let names = self.catalogue.state.read().node_names();
         for name in names {
-            let state = self.colocation.state.read();
+            let state = self.catalogue.state.read();
             for pod in state.node(&name).iter().flat_map(|node| node.pods()) {
                 unsaved.extend(pod.containers.iter().filter_map(|container| {
                     let span = container
@@ -116,20 +128,21 @@ impl Checkpoints {
         unsaved
     }
 
-    async fn save(&self, subject: Subject, budget: &Budget) -> kube::Result<()> {
+    async fn save(&self, target: ContainerRef, budget: &Budget) -> kube::Result<()> {
         let Some((name, existing)) = self
-            .place_of(&subject)
-            .filter(|_| self.snapshot(&subject).is_some())
+            .catalogue
+            .place_of(&target)
+            .filter(|_| self.snapshot(&target).is_some())
         else {
             return Ok(());
         };
         let entry = match existing {
             Some(entry) => entry,
-            None => create(&name, &subject, budget).await?,
+            None => create(&name, &target, budget).await?,
         };
         let api = budget.api().await;
         // Taken after the wait for the budget, to be as recent as can be.
-        let Some((status, through)) = self.snapshot(&subject) else {
+        let Some((status, through)) = self.snapshot(&target) else {
             return Ok(());
         };
         let patch = serde_json::from_value(status_patch(&entry, json!(status)))
@@ -139,9 +152,9 @@ impl Checkpoints {
             .await?;
 
         // The watch tells us the same, but not in time for a last round at exit.
-        let (pod, container) = subject.pod_and_container();
+        let (pod, container) = target.pod_and_container();
         if let Some(container) = self
-            .colocation
+            .catalogue
             .state
             .write()
             .pod_mut(pod)
@@ -149,7 +162,7 @@ impl Checkpoints {
         {
             container.saved_through = through;
         }
-        if let Some(known) = self.catalogue.lock().readable.get_mut(name.as_str())
+        if let Some(known) = self.catalogue.readable.lock().get_mut(name.as_str())
             && known.resource_version == entry.resource_version
         {
             known.resource_version = written.resource_version().unwrap_or_default().into();
@@ -158,9 +171,9 @@ impl Checkpoints {
         Ok(())
     }
 
-    fn snapshot(&self, subject: &Subject) -> Option<(CheckpointStatus, Option<Moment>)> {
-        let (pod, container) = subject.pod_and_container();
-        let state = self.colocation.state.read();
+    fn snapshot(&self, target: &ContainerRef) -> Option<(CheckpointStatus, Option<Moment>)> {
+        let (pod, container) = target.pod_and_container();
+        let state = self.catalogue.state.read();
         let (_, pod) = state.pod(pod)?;
         let history = pod
             .container(container)?
@@ -172,44 +185,22 @@ impl Checkpoints {
             history.last_sample(),
         ))
     }
-
-    /// The container's checkpoint, or else a name that nothing else has.
-    fn place_of(&self, subject: &Subject) -> Option<(String, Option<Entry>)> {
-        let catalogue = self.catalogue.lock();
-        let names = [subject.plain_name(), subject.hashed_name()];
-        let ours = |name: &String| {
-            catalogue
-                .readable
-                .get(name.as_str())
-                .filter(|entry| entry.subject == *subject)
-        };
-        let is_free = |name: &&String| {
-            !catalogue.readable.contains_key(name.as_str())
-                && !catalogue.unreadable.contains_key(name.as_str())
-        };
-        let for_new = &names[usize::from(!subject.has_sound_plain_name())..];
-        let name = names
-            .iter()
-            .find(|name| ours(name).is_some())
-            .or_else(|| for_new.iter().find(is_free))?;
-        Some((name.clone(), ours(name).cloned()))
-    }
 }
 
 /// Creation drops the status, so the history takes a second request.
-async fn create(name: &str, subject: &Subject, budget: &Budget) -> kube::Result<Entry> {
-    let (namespace, pod) = subject.namespace_and_pod();
+async fn create(name: &str, target: &ContainerRef, budget: &Budget) -> kube::Result<Entry> {
+    let (namespace, pod) = target.namespace_and_pod();
     let spec = CheckpointSpec {
         namespace: Some(namespace.into()),
         pod_name: Some(pod.into()),
-        container_name: Some(subject.pod_and_container().1.into()),
+        container_name: Some(target.pod_and_container().1.into()),
     };
     let api = Api::default_namespaced(budget.api().await.clone().into_client());
     let created = api
         .create(&post_params(), &ContainerCheckpoint::new(name, spec))
         .await?;
     Ok(Entry {
-        subject: subject.clone(),
+        container: target.clone(),
         resource_version: created.resource_version().unwrap_or_default().into(),
         has_history: false,
     })

@@ -2,18 +2,20 @@
 
 use std::time::Duration;
 
+use prometheus::IntCounterVec;
+
 use super::refusal::{Kind, Refusal};
 use crate::{
     api::report::{Guidance, Quantities, Reply, Report},
-    colocation::Colocation,
+    colocation::policies::Policies,
     model::{
         history::RETENTION,
-        state::NotRecorded,
+        state::{ClusterState, NotRecorded, SharedState},
         time::Moment,
         units::{Bytes, Millicores, Resources},
         usage::{ContainerUsage, Usage},
     },
-    runtime::now,
+    runtime::metrics::Metrics,
 };
 
 /// A report from further ahead would shut out the real ones until then.
@@ -21,9 +23,69 @@ const CLOCK_SKEW: Duration = Duration::from_secs(30);
 /// An amount above this many times the node's capacity is a mistake, such as a wrong unit.
 const ABSURD_FACTOR: i64 = 10;
 
-impl Colocation {
+pub struct Ingest {
+    pub state: SharedState,
+    policies: Policies,
+    pub reports: IntCounterVec,
+    offer_checks: IntCounterVec,
+    overruns: IntCounterVec,
+}
+
+impl Ingest {
+    pub fn new(
+        metrics: &Metrics,
+        state: &SharedState,
+        policies: &Policies,
+    ) -> prometheus::Result<Self> {
+        Ok(Self {
+            state: state.clone(),
+            policies: policies.clone(),
+            reports: metrics.counters(
+                "headroom_usage_reports_total",
+                "Usage reports, by what became of them.",
+                &["result"],
+            )?,
+            offer_checks: metrics.counters(
+                "headroom_offer_checks_total",
+                "Offers that were checked against the hour after them.",
+                &["resource"],
+            )?,
+            overruns: metrics.counters(
+                "headroom_overruns_total",
+                "Checked offers that, with other pods' peak usage, exceeded the node.",
+                &["resource"],
+            )?,
+        })
+    }
+
+    /// Records usage and learns from it: under either policy, so that overruns are measured and
+    /// the other policy is ready.
+    pub(super) fn record(
+        &self,
+        state: &mut ClusterState,
+        name: &str,
+        usage: &Usage<'_>,
+    ) -> Result<(), NotRecorded> {
+        state.record(name, usage)?;
+        let node = state.node_mut(name).ok_or(NotRecorded::UnknownNode)?;
+        let checks = node.calibrate(&self.policies.of(node).1);
+        for (resource, overruns) in Resources::NAMES
+            .into_iter()
+            .zip([checks.cpu, checks.memory])
+        {
+            (self.offer_checks.with_label_values(&[resource])).inc_by(checks.checked.into());
+            (self.overruns.with_label_values(&[resource])).inc_by(overruns.into());
+        }
+        Ok(())
+    }
+
     /// Records every report that it can, oldest first, and returns the first refusal.
-    pub(super) fn ingest(&self, node: &str, mut reports: Vec<Report>) -> Result<(), Refusal> {
+    pub(super) fn accept(
+        &self,
+        node: &str,
+        mut reports: Vec<Report>,
+        now: Moment,
+    ) -> Result<(), Refusal> {
         reports.sort_by_key(|report| report.timestamp);
         let capacity = self
             .state
@@ -31,7 +93,7 @@ impl Colocation {
             .node(node)
             .and_then(|node| Some(node.facts.as_ref()?.capacity));
         let checked: Vec<_> = (reports.iter())
-            .map(|report| check(report, capacity.ok_or_else(|| unknown_node(node))?, now()))
+            .map(|report| check(report, capacity.ok_or_else(|| unknown_node(node))?, now))
             .collect();
         let mut first_refusal = None;
         // One lock for the batch, so that no offer is made from its older part alone.
@@ -49,10 +111,8 @@ impl Colocation {
                 first_refusal.get_or_insert(refusal);
                 label
             });
-            self.metrics.reports.with_label_values(&[result]).inc();
+            self.reports.with_label_values(&[result]).inc();
         }
-        drop(state);
-        self.shrink_at_once(node);
         first_refusal.map_or(Ok(()), Err)
     }
 
@@ -63,10 +123,11 @@ impl Colocation {
         let guidance = node.and_then(|node| {
             Some(Guidance {
                 allocatable: node.facts.as_ref()?.allocatable,
-                offer: node.published.amounts().unwrap_or_default(),
+                offer: node.offer().published().amounts().unwrap_or_default(),
                 settings: self
                     .policies
                     .of(node)
+                    .0
                     .and_then(|policy| policy.spec.agent.clone())
                     .unwrap_or_default(),
             })

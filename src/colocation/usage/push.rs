@@ -17,14 +17,21 @@ use tracing::{debug, warn};
 use super::{
     auth::{AgentPod, Authenticator},
     forward::Forwarder,
+    ingest::Ingest,
     refusal::{Kind, Refusal},
 };
 use crate::{
     api::report::{EVICTION_PATH, EvictionRequest, MAX_BODY_BYTES, Reply, Report, USAGE_PATH},
-    colocation::{Colocation, evictions::NotEvicted},
+    colocation::{
+        evictions::{Evictor, NotEvicted},
+        offers::Publisher,
+    },
     model::state::NodeName,
     runtime::{
         certificates::Certificates,
+        cluster::Cluster,
+        leadership::Leadership,
+        now,
         server::{Limits, Server},
         tasks::Tasks,
     },
@@ -50,7 +57,10 @@ pub struct ReportTls {
 }
 
 struct Collector {
-    colocation: Arc<Colocation>,
+    ingest: Ingest,
+    publisher: Arc<Publisher>,
+    evictor: Arc<Evictor>,
+    leadership: Leadership,
     authenticator: Option<Authenticator>,
     forwarder: Forwarder,
     buffer: Semaphore,
@@ -67,7 +77,13 @@ enum Received<'a> {
     Forwarded(Response),
 }
 
-pub async fn start(colocation: &Arc<Colocation>, settings: PushSettings) -> anyhow::Result<()> {
+pub async fn start(
+    cluster: &Cluster,
+    settings: PushSettings,
+    ingest: Ingest,
+    publisher: Arc<Publisher>,
+    evictor: Arc<Evictor>,
+) -> anyhow::Result<()> {
     let limits = Limits {
         connections: MAX_CONNECTIONS,
         ..Limits::default()
@@ -82,11 +98,11 @@ pub async fn start(colocation: &Arc<Colocation>, settings: PushSettings) -> anyh
         }
     }
     let collector = Collector {
-        colocation: colocation.clone(),
-        authenticator: settings
-            .tls
-            .is_some()
-            .then(|| Authenticator::new(&colocation.cluster)),
+        ingest,
+        publisher,
+        evictor,
+        leadership: cluster.leadership.clone(),
+        authenticator: settings.tls.is_some().then(|| Authenticator::new(cluster)),
         forwarder: Forwarder::new(settings.tls),
         buffer: Semaphore::new(MAX_BUFFERED_BYTES),
         max_batch: settings.max_batch,
@@ -102,8 +118,7 @@ async fn usage(State(collector): State<Arc<Collector>>, request: Request) -> Res
     collector.usage(request).await.unwrap_or_else(|refusal| {
         debug!(cause = refusal.message, "refused a usage report");
         collector
-            .colocation
-            .metrics
+            .ingest
             .reports
             .with_label_values(&[refusal.kind.label()])
             .inc();
@@ -136,7 +151,8 @@ impl Collector {
             return Err(Kind::Malformed.because("the reports of one batch must be for one node"));
         }
         check_sender(sender.as_deref(), &node)?;
-        let outcome = self.colocation.ingest(&node, reports);
+        let outcome = self.ingest.accept(&node, reports, now());
+        self.publisher.shrink_at_once(&node);
         Ok(self.answer(&node, outcome))
     }
 
@@ -150,7 +166,7 @@ impl Collector {
         };
         check_sender(sender.as_deref(), &wanted.node)?;
         let outcome = self
-            .colocation
+            .evictor
             .evict(&wanted)
             .await
             .map_err(|cause| match cause {
@@ -162,7 +178,7 @@ impl Collector {
     }
 
     fn answer(&self, node: &str, outcome: Result<(), Refusal>) -> Response {
-        let reply = self.colocation.reply_to(node);
+        let reply = self.ingest.reply_to(node);
         match outcome {
             Ok(()) => Json(reply).into_response(),
             Err(refusal) => refusal.answer(reply),
@@ -191,8 +207,8 @@ impl Collector {
         let body = axum::body::to_bytes(body, MAX_BODY_BYTES)
             .await
             .map_err(|_| oversized())?;
-        if !self.colocation.is_acting() {
-            let leader = self.colocation.cluster.leadership.leader_address();
+        if !self.publisher.is_acting() {
+            let leader = self.leadership.leader_address();
             return self
                 .forwarder
                 .forward(leader, &head, body)
@@ -209,7 +225,7 @@ impl Collector {
 
     /// Kubernetes 1.29 puts no node in a token.
     fn node_of(&self, agent: &AgentPod) -> Result<NodeName, Refusal> {
-        let state = self.colocation.state.read();
+        let state = self.ingest.state.read();
         let running = state
             .pod(&agent.key)
             .filter(|(_, pod)| pod.uid == agent.uid);

@@ -10,14 +10,15 @@ use kube::{
     Client,
     client::{Body, ConfigExt},
 };
+use prometheus::IntCounterVec;
 use tower::{BoxError, ServiceBuilder};
 use tracing::{debug, warn};
 
-use super::{kubelet_metrics, rates::Rates};
+use super::{ingest::Ingest, kubelet_metrics, rates::Rates};
 use crate::{
-    colocation::Colocation,
+    colocation::offers::Publisher,
     model::state::NodeName,
-    runtime::{client::transport, describe, now, tasks::every},
+    runtime::{client::transport, cluster::Cluster, describe, now, tasks::every},
 };
 
 const CONCURRENT_SCRAPES: usize = 32;
@@ -37,7 +38,9 @@ pub enum KubeletAccess {
 }
 
 struct Scraper {
-    colocation: Arc<Colocation>,
+    ingest: Ingest,
+    publisher: Arc<Publisher>,
+    scrapes: IntCounterVec,
     settings: ScrapeSettings,
     /// Outside the API rate limit: the period and the concurrency bound these requests.
     client: Client,
@@ -49,22 +52,31 @@ struct Target {
     is_failing: bool,
 }
 
-pub fn start(colocation: &Arc<Colocation>, settings: ScrapeSettings) -> kube::Result<()> {
-    let config = kube::Config::clone(&colocation.cluster.config);
+pub fn start(
+    cluster: &Cluster,
+    settings: ScrapeSettings,
+    ingest: Ingest,
+    publisher: Arc<Publisher>,
+) -> anyhow::Result<()> {
+    let config = kube::Config::clone(&cluster.config);
     let client = match settings.access {
         KubeletAccess::ApiServer => transport(config)?,
         KubeletAccess::Direct { verify_certificate } => direct_client(config, verify_certificate)?,
     };
     let scraper = Arc::new(Scraper {
-        colocation: colocation.clone(),
+        ingest,
+        publisher,
+        scrapes: cluster.metrics.counters(
+            "headroom_kubelet_scrapes_total",
+            "Scrapes of kubelets.",
+            &["result"],
+        )?,
         settings,
         client,
     });
-    colocation
-        .cluster
-        .spawn_while_leading("kubelet scraper", move || {
-            scraper.clone().scrape_periodically()
-        });
+    cluster.spawn_while_leading("kubelet scraper", move || {
+        scraper.clone().scrape_periodically()
+    });
     Ok(())
 }
 
@@ -102,7 +114,7 @@ impl Scraper {
     }
 
     fn kubelets(&self) -> Vec<(NodeName, Option<SocketAddr>)> {
-        let state = self.colocation.state.read();
+        let state = self.ingest.state.read();
         let address = |name: &str| {
             Some(
                 state
@@ -133,21 +145,19 @@ impl Scraper {
             .flatten()
             .and_then(|text| Ok(kubelet_metrics::parse(&text, now())?));
         let was_failing = std::mem::replace(&mut target.is_failing, outcome.is_err());
-        self.colocation
-            .metrics
-            .scrapes
+        self.scrapes
             .with_label_values(&[if target.is_failing { "failed" } else { "ok" }])
             .inc();
         match outcome {
             Ok(scrape) => {
                 if let Some(usage) = target.rates.advance(scrape, now())
-                    && self.colocation.is_acting()
+                    && self.publisher.is_acting()
                     && self
-                        .colocation
-                        .record(&mut self.colocation.state.write(), &name, &usage)
+                        .ingest
+                        .record(&mut self.ingest.state.write(), &name, &usage)
                         .is_ok()
                 {
-                    self.colocation.shrink_at_once(&name);
+                    self.publisher.shrink_at_once(&name);
                 }
             }
             Err(error) if was_failing => debug!(

@@ -17,16 +17,16 @@ pub const HOURS: usize = 24;
 const FIRST_EDGE: f32 = 0.004;
 const EDGE_GROWTH: f32 = 1.27;
 
-// What is left after one lesson, of which there are 288 a day.
+// What is left after one scored forecast, of which there are 288 a day.
 /// A half-life of five days.
 const EVIDENCE_DECAY: f32 = 0.999_518_8;
 /// A half-life of one day.
 const BASE_DECAY: f32 = 0.997_596;
-/// Four fifths after a day, in which each hour has twelve lessons.
+/// Four fifths after a day, in which each hour has twelve scored forecasts.
 const RISE_DECAY: f32 = 0.981_6;
 
 /// One surprise is assumed beyond those seen. Like a real one, it spoils an hour of forecasts.
-const UNSEEN_LESSONS: f32 = 12.0;
+const UNSEEN_FORECASTS: f32 = 12.0;
 /// Its size is exponential with this mean.
 const UNSEEN_SIZE: f32 = 0.012;
 /// A quantile that rests on n overruns is uncertain by this many lengths of the tail, over the
@@ -39,7 +39,7 @@ pub const FEEDBACK_RANGE: (f32, f32) = (-3.0, 0.4);
 static EDGE: LazyLock<[f32; EDGES]> =
     LazyLock::new(|| std::array::from_fn(|edge| FIRST_EDGE * EDGE_GROWTH.powi(edge as i32)));
 static UNSEEN: LazyLock<[f32; EDGES]> =
-    LazyLock::new(|| EDGE.map(|edge| UNSEEN_LESSONS * (-edge / UNSEEN_SIZE).exp()));
+    LazyLock::new(|| EDGE.map(|edge| UNSEEN_FORECASTS * (-edge / UNSEEN_SIZE).exp()));
 
 /// What is known when a forecast is made. Both peaks include the charge for pods in warm-up.
 #[derive(Clone, Copy, Debug, Default)]
@@ -52,7 +52,7 @@ pub struct Signals {
     /// Of the day, in UTC.
     pub hour: u8,
     /// The learner's [rise](Learner::rise_after) for that hour. It is noted, since by the time of
-    /// the lesson it may already include the very peak that it should have foretold.
+    /// the scoring it may already include the very peak that it should have foretold.
     pub rise: f32,
 }
 
@@ -80,7 +80,7 @@ pub struct Forecast {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Learner {
-    /// The decayed number of lessons.
+    /// The decayed number of scored forecasts.
     pub(super) evidence: f32,
     /// How many of those exceeded each base by more than each edge.
     pub(super) exceeded: [[f32; EDGES]; BASES],
@@ -94,11 +94,11 @@ pub struct Learner {
 
 impl Learner {
     pub fn forecast(&self, signals: Signals, risk: Risk) -> Forecast {
-        let (risk, lessons) = (risk.get() as f32, self.evidence + UNSEEN_LESSONS);
-        let uncertainty = UNCERTAINTY / (risk * lessons + 1.0).sqrt();
+        let (risk, scored_forecasts) = (risk.get() as f32, self.evidence + UNSEEN_FORECASTS);
+        let uncertainty = UNCERTAINTY / (risk * scored_forecasts + 1.0).sqrt();
         let margins = self.exceeded.each_ref().map(|counts| {
-            let margin = quantile(counts, risk * lessons * self.feedback.exp());
-            let tail = margin - quantile(counts, risk.sqrt() * lessons);
+            let margin = quantile(counts, risk * scored_forecasts * self.feedback.exp());
+            let tail = margin - quantile(counts, risk.sqrt() * scored_forecasts);
             margin + uncertainty * tail.max(0.0)
         });
         // By the mean base: taking whichever is lowest just now would add up their risks.
@@ -137,7 +137,7 @@ impl Learner {
     }
 }
 
-/// The margin that only `allowed` lessons exceeded, interpolated between edges.
+/// The margin that only `allowed` scored forecasts exceeded, interpolated between edges.
 fn quantile(exceeded: &[f32; EDGES], allowed: f32) -> f32 {
     let (edges, unseen) = (&*EDGE, &*UNSEEN);
     let count = |edge: usize| exceeded[edge] + unseen[edge];

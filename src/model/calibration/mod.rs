@@ -1,7 +1,7 @@
 //! What a node learns from its usage: the margin that meets a risk, and how its offers fared.
 //!
 //! Every five minutes it notes a forecast and the offer that stands. An hour later the real peak
-//! is known, and makes both a lesson for the learners and a check of that offer.
+//! is known, and makes both a score for the learners and a check of that offer.
 
 mod learner;
 mod stored;
@@ -15,7 +15,7 @@ pub use stored::Learned;
 
 use self::learner::{HOURS, Learner, Signals};
 use super::{
-    offer::{Breakdown, Reserve},
+    breakdown::{Breakdown, Reserve},
     time::Moment,
     tuning::{Risks, Tuning},
     units::{Amount, Bytes, Millicores, Resources, Risk},
@@ -26,11 +26,11 @@ pub const HORIZON: Duration = Duration::from_hours(1);
 /// After a longer silence, the peak of the hour is not known.
 pub const LONGEST_GAP: Duration = Duration::from_mins(30);
 const FORECAST_PERIOD: Duration = Duration::from_mins(5);
-pub const LESSONS_PER_HOUR: u64 = HORIZON.as_secs() / FORECAST_PERIOD.as_secs();
-/// Reached a day after the first report, as the first lesson takes an hour.
-const FIRST_DAY_LESSONS: u64 = 23 * LESSONS_PER_HOUR;
+pub const FORECASTS_PER_HOUR: u64 = HORIZON.as_secs() / FORECAST_PERIOD.as_secs();
+/// Reached a day after the first report, as the first score takes an hour.
+const FIRST_DAY_FORECASTS: u64 = 23 * FORECASTS_PER_HOUR;
 /// A node's counts are halved at two weeks of checks, so that they tell of the present.
-const MOST_CHECKS: u32 = 14 * 24 * LESSONS_PER_HOUR as u32;
+const MOST_CHECKS: u32 = 14 * 24 * FORECASTS_PER_HOUR as u32;
 
 /// Whether a BE job that took the whole `offer` was squeezed by other pods' `peak`.
 pub fn is_overrun<A: Amount>(offer: A, peak: A, allocatable: A) -> bool {
@@ -78,7 +78,7 @@ struct Open {
 #[derive(Clone, Debug, Default)]
 pub struct Calibration {
     learners: [Learner; 2],
-    lessons: u64,
+    scored_forecasts: u64,
     overruns: Overruns,
     /// Oldest first; at most an hour of them.
     open: VecDeque<Open>,
@@ -86,8 +86,8 @@ pub struct Calibration {
 }
 
 impl Calibration {
-    pub fn lessons(&self) -> u64 {
-        self.lessons
+    pub fn scored_forecasts(&self) -> u64 {
+        self.scored_forecasts
     }
 
     pub fn overruns(&self) -> Overruns {
@@ -140,7 +140,7 @@ impl Calibration {
         let demand = bases.saturating_sub(sums.system_excess).max(sums.measured);
         // A drop smaller than the update threshold is not published, so the margin must cover it.
         let margin = margins.max(tuning.min_change);
-        let calibrated = if self.lessons < FIRST_DAY_LESSONS {
+        let calibrated = if self.scored_forecasts < FIRST_DAY_FORECASTS {
             Reserve {
                 demand: demand.max(sums.estimated),
                 margin: margin.max(sums.overhead),
@@ -173,7 +173,7 @@ impl Calibration {
             let (held_back, peak) = (open.held_back[index], open.peak_need[index]);
             learner.learn(open.signals[index], held_back, peak, each(risks)[index]);
         }
-        self.lessons = self.lessons.saturating_add(1);
+        self.scored_forecasts = self.scored_forecasts.saturating_add(1);
         let (offer, peak) = (open.offer.unwrap_or_default(), open.peak_used);
         let check = Overruns {
             checked: 1,

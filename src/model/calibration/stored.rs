@@ -24,8 +24,8 @@ const LARGEST_FLOAT: f32 = 4096.0;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Learned {
     pub version: u32,
-    #[serde(default)]
-    pub lessons: u64,
+    #[serde(default, rename = "lessons")]
+    pub scored_forecasts: u64,
     /// Base64.
     #[serde(default)]
     pub state: Box<str>,
@@ -40,13 +40,13 @@ pub enum BadLearned {
 }
 
 impl Calibration {
-    /// `None` before the first lesson.
+    /// `None` before the first score.
     pub fn store(&self) -> Option<Learned> {
-        (self.lessons > 0).then(|| {
+        (self.scored_forecasts > 0).then(|| {
             let bytes: Vec<_> = self.learners.iter().flat_map(encode).collect();
             Learned {
                 version: VERSION,
-                lessons: self.lessons,
+                scored_forecasts: self.scored_forecasts,
                 state: STANDARD.encode(bytes).into(),
             }
         })
@@ -62,7 +62,7 @@ impl Calibration {
         };
         Ok(Self {
             learners: [decode(cpu)?, decode(memory)?],
-            lessons: learned.lessons,
+            scored_forecasts: learned.scored_forecasts,
             overruns,
             ..Self::default()
         })

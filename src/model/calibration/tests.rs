@@ -1,9 +1,9 @@
 use super::{stored::BadLearned, *};
 use crate::model::{
     node::{Node, NodeFacts},
-    offer::{Published, Reason},
     pod::Pod,
     qos::Class,
+    reason::Reason,
     state::ClusterState,
     testing::{START, pod, resources},
     time::DAY,
@@ -67,8 +67,10 @@ impl Running {
         self.state.record("node", &usage).unwrap();
         let node = self.node();
         node.calibrate(&tuning);
-        let offer = Published::exactly(node.decide(&tuning, at).unwrap().offer);
-        self.writes += u32::from(std::mem::replace(&mut node.published, offer) != offer);
+        let offer = node.decide(&tuning, at).unwrap().offer;
+        let is_new = node.offer.published.amounts() != offer;
+        node.offer.publish(offer);
+        self.writes += u32::from(is_new);
     }
 
     fn run(&mut self, span: Duration, mut usage: impl FnMut() -> i64) -> &mut Self {
@@ -78,7 +80,7 @@ impl Running {
 
     fn breakdown(&mut self) -> Breakdown {
         let tuning = self.tuning;
-        self.node().breakdown(&tuning)
+        self.node().decide(&tuning, START).unwrap().breakdown
     }
 }
 
@@ -129,8 +131,11 @@ fn any_report_period_learns_at_one_pace_in_the_same_memory() {
         let mut running = Running::new(CALIBRATED);
         running.period = Duration::from_secs(seconds);
         running.run(6 * HORIZON, noise(500));
-        let calibration = running.node().calibration.take().unwrap();
-        assert!((59..=61).contains(&calibration.lessons), "{seconds}");
+        let calibration = running.node().offer.calibration.take().unwrap();
+        assert!(
+            (59..=61).contains(&calibration.scored_forecasts),
+            "{seconds}"
+        );
         assert!(calibration.open.capacity() <= 14, "{seconds}");
     }
 }
@@ -167,7 +172,7 @@ fn a_burst_overruns_the_offers_of_the_hour_before_it() {
     for (burst, overrun) in [(2900, 0), (3300, 12)] {
         let mut running = Running::new(Tuning::DEFAULT);
         running.run(3 * HORIZON, || 2000).report(burst);
-        let overruns = running.run(2 * HORIZON, || 2000).node().overruns();
+        let overruns = running.run(2 * HORIZON, || 2000).node().offer.overruns();
         let expected = Overruns {
             checked: 49,
             cpu: overrun,
@@ -182,14 +187,14 @@ fn a_long_silence_teaches_nothing() {
     let mut running = Running::new(CALIBRATED);
     running.run(HORIZON, || 2000).period = 2 * HORIZON;
     running.report(9000);
-    assert_eq!(running.node().lessons(), 0);
+    assert_eq!(running.node().offer.scored_forecasts(), 0);
 }
 
 #[test]
 fn storing_keeps_the_margin_and_settles() {
     let mut running = Running::new(CALIBRATED);
     let sums = running.run(3 * DAY, noise(1500)).node().sums(&CALIBRATED);
-    let original = running.node().calibration.take().unwrap();
+    let original = running.node().offer.calibration.take().unwrap();
     let stored = original.store().unwrap();
     assert!(stored.state.len() < 500);
     let loaded = Calibration::load(&stored, original.overruns).unwrap();
@@ -207,7 +212,7 @@ fn storing_keeps_the_margin_and_settles() {
 #[test]
 fn version_1_stays_readable_and_anything_else_is_refused() {
     use base64::{Engine, engine::general_purpose::STANDARD};
-    // Evidence 1000, and 128 lessons above the first ten edges of every base.
+    // Evidence 1000, and 128 scored forecasts above the first ten edges of every base.
     let learner = |evidence: f32| {
         let counts = [[181; 10].as_slice(), &[0; 14]].concat().repeat(5);
         [&evidence.to_le_bytes()[..], &[0; 24], &counts, &[0; 24]].concat()
@@ -215,7 +220,7 @@ fn version_1_stays_readable_and_anything_else_is_refused() {
     let load = |version, bytes: Vec<u8>| {
         let learned = Learned {
             version,
-            lessons: 1200,
+            scored_forecasts: 1200,
             state: STANDARD.encode(bytes).into(),
         };
         let sums = Running::new(CALIBRATED).breakdown();

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::model::{
     node::{Handover, Stop},
-    offer::{Protection, Reason},
+    reason::{Protection, Reason},
     testing::seeded,
 };
 
@@ -108,7 +108,7 @@ fn an_unlabelled_node_is_closed_before_it_loses_the_resources() {
     assert_eq!(scene.decide(0).offer, None);
     scene.publish(resources(1, 1));
     assert_eq!(scene.decide(0).offer, NOTHING, "a pod could be binding");
-    scene.node().published = Published::default();
+    scene.node().offer.published = Published::default();
     assert_eq!(scene.node().decide(&Tuning::DEFAULT, minute(0)), None);
 }
 
@@ -127,7 +127,7 @@ fn small_changes_are_skipped_for_each_resource_unless_they_reach_zero_or_are_not
         }]);
         scene.report(0, &[]);
         scene.publish(resources(published.0, published.1));
-        scene.node().written = written.map(|(cpu, memory)| resources(cpu, memory));
+        scene.node().offer.written = written.map(|(cpu, memory)| resources(cpu, memory));
         assert_eq!(
             scene.decide(0).offer,
             Some(resources(offer.0, offer.1)),

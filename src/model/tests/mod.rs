@@ -4,8 +4,9 @@ mod estimates;
 mod fail_closed;
 
 use super::{
+    decision::Decision,
     node::{Node, NodeFacts},
-    offer::{Decision, Published},
+    offer::Published,
     pod::Pod,
     qos::Class,
     state::ClusterState,
@@ -44,7 +45,7 @@ impl Scene {
     }
 
     fn publish(&mut self, offer: Resources) {
-        self.node().published = Published::exactly(Some(offer));
+        self.node().offer.published = Published::exactly(Some(offer));
     }
 
     /// The millicores that each pod's `app` container uses.

@@ -1,22 +1,22 @@
-//! The colocation feature's metrics.
+//! The metrics of offers.
 
 use std::{collections::HashMap, sync::Arc};
 
 use parking_lot::Mutex;
-use prometheus::{GaugeVec, Histogram, IntCounterVec};
+use prometheus::Histogram;
 
-use super::recommender::Verdict;
+use super::recommendation::Recommendation;
 use crate::{
     model::{
         calibration::Overruns,
-        offer::{Protection, Reason},
         pod::Pod,
         qos::Class,
+        reason::{Protection, Reason},
         state::NodeName,
         units::Resources,
     },
     runtime::{
-        metrics::Metrics as Registry,
+        metrics::Metrics,
         snapshot::{Series, Snapshot},
     },
 };
@@ -35,19 +35,11 @@ const CLUSTER_TERMS: [&str; 10] = [
 ];
 /// Few, since each is two series for every node.
 const NODE_TERMS: [&str; 3] = ["offer", "measured", "other_policy_offer"];
-pub const RESOURCES: [&str; 2] = ["cpu", "memory"];
 
 type Fill = Box<dyn Fn(&Overview, &mut Series<'_>) + Send + Sync>;
 
-pub struct Metrics {
+pub struct OfferMetrics {
     pub pass_seconds: Histogram,
-    pub reports: IntCounterVec,
-    pub scrapes: IntCounterVec,
-    pub checkpoints: IntCounterVec,
-    pub checkpoint_lag: GaugeVec,
-    pub evictions: IntCounterVec,
-    pub offer_checks: IntCounterVec,
-    pub overruns: IntCounterVec,
     overview: Arc<Mutex<Overview>>,
 }
 
@@ -60,9 +52,9 @@ pub struct Overview {
 }
 
 impl Overview {
-    pub fn add(&mut self, name: &NodeName, verdict: &Verdict<'_>) {
-        let (node, sums) = (verdict.node, &verdict.decision.breakdown);
-        let offer = node.published.amounts().unwrap_or_default();
+    pub fn add(&mut self, name: &NodeName, wanted: &Recommendation<'_>) {
+        let (node, sums) = (wanted.node, &wanted.decision.breakdown);
+        let offer = node.offer().published().amounts().unwrap_or_default();
         let be_measured = node
             .pods()
             .iter()
@@ -89,17 +81,17 @@ impl Overview {
         self.nodes.push((
             name.clone(),
             [offer, sums.measured, sums.other_room()],
-            node.overruns(),
+            node.offer().overruns(),
         ));
         *self
             .counts
-            .entry((verdict.decision.reason, node.protection))
+            .entry((wanted.decision.reason, node.protection))
             .or_default() += 1;
     }
 }
 
-impl Metrics {
-    pub fn register(registry: &Registry) -> prometheus::Result<Self> {
+impl OfferMetrics {
+    pub fn register(registry: &Metrics) -> prometheus::Result<Self> {
         let overview = Arc::<Mutex<Overview>>::default();
         let gauges = |name: &str, help, labels, fill: Fill| {
             let overview = overview.clone();
@@ -154,7 +146,7 @@ impl Metrics {
 
         let fill = |overview: &Overview, gauges: &mut Series<'_>| {
             for (node, _, overruns) in &overview.nodes {
-                for (resource, ratio) in RESOURCES
+                for (resource, ratio) in Resources::NAMES
                     .iter()
                     .zip(overruns.ratios().into_iter().flatten())
                 {
@@ -173,41 +165,6 @@ impl Metrics {
             pass_seconds: registry.seconds(
                 "headroom_recommender_pass_duration_seconds",
                 "Time to decide every node's offer.",
-            )?,
-            reports: registry.counters(
-                "headroom_usage_reports_total",
-                "Usage reports, by what became of them.",
-                &["result"],
-            )?,
-            scrapes: registry.counters(
-                "headroom_kubelet_scrapes_total",
-                "Scrapes of kubelets.",
-                &["result"],
-            )?,
-            checkpoints: registry.counters(
-                "headroom_checkpoints_total",
-                "What became of checkpoints.",
-                &["result"],
-            )?,
-            checkpoint_lag: registry.gauges(
-                "headroom_checkpoint_lag_seconds",
-                "Age of the oldest unsaved history when the last round of saves began.",
-                &[],
-            )?,
-            evictions: registry.counters(
-                "headroom_evictions_total",
-                "Attempts to evict a BE pod.",
-                &["cause", "result"],
-            )?,
-            offer_checks: registry.counters(
-                "headroom_offer_checks_total",
-                "Offers that were checked against the hour after them.",
-                &["resource"],
-            )?,
-            overruns: registry.counters(
-                "headroom_overruns_total",
-                "Checked offers that, with other pods' peak usage, exceeded the node.",
-                &["resource"],
             )?,
             overview,
         })

@@ -13,7 +13,7 @@ pub enum Urgency {
     Shrink,
     Routine,
     /// Only the NodeHeadroom is behind.
-    Explanation,
+    NodeHeadroom,
 }
 
 #[derive(Default)]
@@ -105,7 +105,7 @@ mod tests {
     fn shrinks_go_first_and_no_node_is_worked_on_twice_at_once() {
         let queue = Queue::default();
         for (node, urgency) in [
-            ("e", Explanation),
+            ("e", NodeHeadroom),
             ("d", Routine),
             ("c", Routine),
             ("b", Shrink),

@@ -1,45 +1,45 @@
-//! Puts a decision into words and figures for people.
+//! Builds the NodeHeadroom that explains a decision.
 
 use std::fmt::Display;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 
-use super::recommender::Verdict;
+use super::recommendation::Recommendation;
 use crate::{
     api::node_headroom::{
         Contributor, NodeHeadroom, NodeHeadroomSpec, NodeHeadroomStatus, Summary, Terms,
     },
-    model::{offer::Breakdown, qos::Class, units::Resources},
+    model::{breakdown::Breakdown, qos::Class, units::Resources},
 };
 
 const CONTRIBUTORS: usize = 10;
 
 /// `None` for a node that is losing its resources.
-pub fn explanation(verdict: &Verdict<'_>, dry_run: bool) -> Option<NodeHeadroom> {
-    let (decision, node) = (&verdict.decision, verdict.node);
+pub fn node_headroom(wanted: &Recommendation<'_>, dry_run: bool) -> Option<NodeHeadroom> {
+    let (decision, node) = (&wanted.decision, wanted.node);
     let (offer, breakdown) = (decision.offer?, &decision.breakdown);
-    let mut record = NodeHeadroom::new(verdict.name, NodeHeadroomSpec {});
-    record.metadata.owner_references = Some(vec![OwnerReference {
+    let mut object = NodeHeadroom::new(wanted.name, NodeHeadroomSpec {});
+    object.metadata.owner_references = Some(vec![OwnerReference {
         api_version: "v1".into(),
         kind: "Node".into(),
-        name: verdict.name.into(),
+        name: wanted.name.into(),
         uid: node.facts.as_ref()?.uid.to_string(),
         ..OwnerReference::default()
     }]);
-    record.status = Some(NodeHeadroomStatus {
+    object.status = Some(NodeHeadroomStatus {
         offer,
         reason: decision.reason,
         message: decision.reason.message().into(),
         protection: node.protection,
-        colocation_policy: verdict.policy.as_ref().map(|policy| policy.name.clone()),
+        colocation_policy: wanted.policy.as_ref().map(|policy| policy.name.clone()),
         dry_run,
         policy: breakdown.policy,
-        risks: verdict.tuning.risks,
+        risks: wanted.tuning.risks,
         other_policy_offer: breakdown.other_room(),
-        overruns: node.overruns(),
+        overruns: node.offer().overruns(),
         learned: node
-            .calibration
-            .as_ref()
+            .offer()
+            .calibration()
             .and_then(|calibration| calibration.store()),
         breakdown: Terms {
             allocatable: breakdown.allocatable,
@@ -52,7 +52,7 @@ pub fn explanation(verdict: &Verdict<'_>, dry_run: bool) -> Option<NodeHeadroom>
             room: breakdown.room(),
             be_requests: breakdown.be_requests,
         },
-        contributors: contributors(verdict),
+        contributors: contributors(wanted),
         summary: Summary {
             cpu: offer.cpu.to_string(),
             memory: offer.memory.to_string(),
@@ -60,9 +60,9 @@ pub fn explanation(verdict: &Verdict<'_>, dry_run: bool) -> Option<NodeHeadroom>
             memory_formula: formula(breakdown, |amounts| amounts.memory),
         },
         last_report_time: node.newest_report(),
-        update_time: verdict.at,
+        update_time: wanted.at,
     });
-    Some(record)
+    Some(object)
 }
 
 /// Such as `16000m - 1600m overhead - 2100m demand`. Terms that are 0 are left out.
@@ -86,15 +86,15 @@ fn formula<A: Display + Default + PartialEq>(
     )
 }
 
-fn contributors(verdict: &Verdict<'_>) -> Vec<Contributor> {
-    let mut all: Vec<_> = (verdict.node.pods().iter())
+fn contributors(wanted: &Recommendation<'_>) -> Vec<Contributor> {
+    let mut all: Vec<_> = (wanted.node.pods().iter())
         .filter_map(|pod| {
             let (basis, charged) = match pod.class {
                 Class::Hls => ("HLS", pod.requests),
-                Class::Sampled if pod.is_warm(&verdict.tuning) => {
-                    ("Estimate", pod.estimate(&verdict.tuning))
+                Class::Sampled if pod.is_warm(&wanted.tuning) => {
+                    ("Estimate", pod.estimate(&wanted.tuning))
                 }
-                Class::Sampled => ("WarmUp", pod.estimate(&verdict.tuning)),
+                Class::Sampled => ("WarmUp", pod.estimate(&wanted.tuning)),
                 Class::BestEffort => return None,
             };
             Some(Contributor {
@@ -106,7 +106,7 @@ fn contributors(verdict: &Verdict<'_>) -> Vec<Contributor> {
             })
         })
         .collect();
-    let node = verdict.decision.breakdown.allocatable;
+    let node = wanted.decision.breakdown.allocatable;
     let largest_share = |pod: &Contributor| {
         let taken = pod.charged.max(pod.measured);
         f64::max(

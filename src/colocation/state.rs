@@ -1,0 +1,113 @@
+//! The Pod and Node controllers, which fill the cluster state.
+
+use std::time::Duration;
+
+use kube::{Api, runtime::watcher::Config};
+
+use crate::{
+    api::{
+        node::SlimNode,
+        pod::{OCCUPYING, SlimPod},
+    },
+    model::state::SharedState,
+    runtime::{
+        cache::Index,
+        cluster::Cluster,
+        controller::start_controller,
+        now,
+        tasks::every,
+        watch::{Listing, Watch, WatchStatus},
+    },
+};
+
+/// Called with the name of a node whose offer may have to fall.
+pub trait OnChange: Fn(&str) + Send + Sync + 'static {}
+impl<F: Fn(&str) + Send + Sync + 'static> OnChange for F {}
+
+pub fn watch_nodes(cluster: &Cluster, state: &SharedState, changed: impl OnChange) -> WatchStatus {
+    let index = NodeIndex {
+        state: state.clone(),
+        changed,
+        dry_run: cluster.options.dry_run,
+    };
+    let paged = Config::default().page_size(250);
+    start_controller(cluster, Watch::new(&cluster.client, Api::all, paged), index)
+}
+
+pub fn watch_pods(cluster: &Cluster, state: &SharedState, changed: impl OnChange) -> WatchStatus {
+    let (state, bound) = (state.clone(), Config::default().fields(OCCUPYING));
+    let watch = Watch::new(&cluster.client, Api::all, bound);
+    start_controller(cluster, watch, PodIndex { state, changed })
+}
+
+/// Drops the histories that have expired, every `interval`.
+pub fn forget_periodically(cluster: &Cluster, state: &SharedState, interval: Duration) {
+    let state = state.clone();
+    cluster.tasks.spawn("history GC", async move {
+        let mut sweeps = every(interval);
+        loop {
+            sweeps.tick().await;
+            state.write().forget_expired(now());
+        }
+    });
+}
+
+struct PodIndex<F> {
+    state: SharedState,
+    changed: F,
+}
+
+impl<F: OnChange> Index<SlimPod> for PodIndex<F> {
+    fn apply(&self, key: &str, pod: &SlimPod) -> Result<(), String> {
+        let model = pod.to_model(key);
+        self.state.write().put_pod(&pod.spec.node_name, model);
+        Ok(())
+    }
+
+    fn remove(&self, key: &str) {
+        let mut state = self.state.write();
+        let borrower = state.pod(key).filter(|(_, pod)| pod.borrows());
+        let lender = borrower.map(|(node, _)| node.clone());
+        state.remove_pod(key);
+        drop(state);
+        // On a node with no new room, what a BE pod gives back must not be taken again.
+        lender.inspect(|node| (self.changed)(node));
+    }
+
+    fn retain(&self, listed: &Listing) {
+        let state = self.state.read();
+        let gone = state.pod_keys().filter(|key| !listed.contains(key));
+        let gone: Vec<_> = gone.cloned().collect();
+        drop(state);
+        gone.iter().for_each(|key| self.remove(key));
+    }
+}
+
+struct NodeIndex<F> {
+    state: SharedState,
+    changed: F,
+    dry_run: bool,
+}
+
+impl<F: OnChange> Index<SlimNode> for NodeIndex<F> {
+    fn apply(&self, name: &str, node: &SlimNode) -> Result<(), String> {
+        let (facts, mut state) = (node.facts(), self.state.write());
+        let known = state.put_node(name, facts);
+        // A dry run goes by what it would have published, not by someone else's offers.
+        if !self.dry_run {
+            known.observe(node.published());
+        }
+        drop(state);
+        (self.changed)(name);
+        Ok(())
+    }
+
+    fn remove(&self, name: &str) {
+        self.state.write().remove_node(name);
+    }
+
+    fn retain(&self, listed: &Listing) {
+        let names = self.state.read().node_names();
+        (names.iter().filter(|name| !listed.contains(name))).for_each(|name| self.remove(name));
+    }
+}

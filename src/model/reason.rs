@@ -1,0 +1,71 @@
+//! Which rule set a node's offer.
+
+use serde::{Deserialize, Serialize};
+
+/// The names are stored in NodeHeadrooms and used as metric labels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Reason {
+    Measured,
+    HlsExceedsAllocatable,
+    Resuming,
+    NeverReported,
+    Stale,
+    Withdrawn,
+    Pressure,
+    NotEnforcing,
+    Paused,
+    Draining,
+    Unlabelled,
+    Disabled,
+}
+
+impl Reason {
+    pub fn message(self) -> &'static str {
+        match self {
+            Self::Measured => "The offer follows fresh usage.",
+            Self::HlsExceedsAllocatable => {
+                "HLS pods request more of a resource than the node has, so none of it is offered."
+            }
+            Self::Resuming => {
+                "The operator has just taken over. The offer can't rise until the node reports."
+            }
+            Self::NeverReported => {
+                "No new room: the node has never reported usage. Check its agent, or the usage source."
+            }
+            Self::Stale => {
+                "No new room: the node's usage is stale. Check its agent, or the usage source."
+            }
+            Self::Withdrawn => "Nothing is offered: the node stopped reporting usage long ago.",
+            Self::Pressure => {
+                "No new room: the node was under pressure, or evicted a BE pod, a short while ago."
+            }
+            Self::NotEnforcing => {
+                "No new room: the node's agent is not enforcing limits. See its log."
+            }
+            Self::Paused => "No new room: the node's stop annotation is set.",
+            Self::Draining => {
+                "Nothing is offered and BE pods are evicted: the node's stop annotation says drain."
+            }
+            Self::Unlabelled => {
+                "No new room: the node lost its colocation label. The resources go with its last BE pod."
+            }
+            Self::Disabled => {
+                "Nothing is offered: the operator runs with --recommend-toggle-enabled=false."
+            }
+        }
+    }
+
+    /// Whether all is well.
+    pub fn is_routine(self) -> bool {
+        matches!(self, Self::Measured | Self::Resuming)
+    }
+}
+
+/// Whether an agent of ours guards the node's other pods from its BE pods.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Protection {
+    #[default]
+    Unprotected,
+    NotEnforcing,
+    Enforcing,
+}
