@@ -22,6 +22,9 @@ spec:
     - jsonPath: .status.nodes.ready
       name: Ready
       type: integer
+    - jsonPath: .status.nodes.unhealthy
+      name: Unhealthy
+      type: integer
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -1154,6 +1157,12 @@ spec:
                           type: string
                         type: array
                     type: object
+                  dynamicSplit:
+                    default: false
+                    description: |-
+                      Split chips into vNPUs on demand, for pods that ask for huawei.com/npu-core. Sets the plugin
+                      and Volcano's scheduler together. Only the 310P and the 910B can do this.
+                    type: boolean
                   env:
                     description: Merged into the container's environment by name.
                     items:
@@ -5060,6 +5069,28 @@ spec:
                   Stops every change to nodes and workloads, deletion included. Status is still
                   reported.
                 type: boolean
+              quarantine:
+                description: Keeps new pods off the nodes whose NPUs have faults.
+                properties:
+                  enabled:
+                    default: false
+                    description: Taint a faulty node until it has recovered.
+                    type: boolean
+                  evict:
+                    default: false
+                    description: Also evict the pods on its faulty chips. Disruption budgets are honoured.
+                    type: boolean
+                  maxNodes:
+                    description: |-
+                      While more nodes than this are faulty, no further node is tainted and no pod is evicted: a
+                      number, or a percentage that is rounded up. 25% if absent.
+                    nullable: true
+                    pattern: ^(100|[1-9][0-9]?)%$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a number from 1 to 5000, or a percentage such as 25%
+                      rule: type(self) == string || (self >= 1 && self <= 5000)
+                type: object
               rdmaDevicePlugin:
                 description: Stored whole, but not supported.
                 properties:
@@ -5069,7 +5100,10 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               rscontroller:
-                description: Resizes training jobs after a fault.
+                description: >-
+                  resilience-controller has reached its end of life, and runs only if this
+                  section is present.
+                nullable: true
                 properties:
                   commandSpec:
                     description: Replaces the container's command and arguments.
@@ -8391,11 +8425,28 @@ spec:
                     minimum: 0.0
                     nullable: true
                     type: integer
+                  version:
+                    description: |-
+                      If absent, the version in an image tag; else the one that already runs; else the one that
+                      Huawei supports on this version of Kubernetes.
+                    enum:
+                    - v1.9.0
+                    - v1.12.0
+                    - null
+                    nullable: true
+                    type: string
                 type: object
             type: object
           status:
             nullable: true
             properties:
+              acceleratorTypes:
+                description: |-
+                  The commonest first: the kinds of server that have 910 chips, as in the node label
+                  accelerator-type. Admission selects one for a pod that names none.
+                items:
+                  type: string
+                type: array
               componentStatuses:
                 items:
                   properties:
@@ -8447,24 +8498,49 @@ spec:
                   - type
                   type: object
                 type: array
+              defaults:
+                description: |-
+                  What fields that the spec leaves out mean here, so that neither a new release of the operator
+                  nor one of Kubernetes replaces or removes what runs.
+                nullable: true
+                properties:
+                  resilienceController:
+                    default: false
+                    description: >-
+                      Whether resilience-controller runs because it was installed when that was the
+                      default.
+                    type: boolean
+                  volcanoVersion:
+                    description: The version of Volcano that runs; empty while Volcano isn't managed.
+                    type: string
+                type: object
               namespace:
                 description: Holds the driver, runtime and MindIO workloads.
                 type: string
               nodes:
                 description: Nodes that have an Ascend NPU.
                 properties:
+                  quarantined:
+                    default: 0
+                    format: int32
+                    type: integer
                   ready:
                     default: 0
-                    description: Every component is rolled out there.
+                    description: Every component is rolled out there, and chips are allocatable.
                     format: int32
                     type: integer
                   skipped:
                     default: 0
-                    description: Opted out, or with an unsupported runtime.
+                    description: Opted out, or with an unsupported runtime or chip.
                     format: int32
                     type: integer
                   total:
                     default: 0
+                    format: int32
+                    type: integer
+                  unhealthy:
+                    default: 0
+                    description: Their condition NPUHealthy is False.
                     format: int32
                     type: integer
                   upgradeFailed:

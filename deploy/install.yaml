@@ -226,6 +226,16 @@ rules:
   - create
   - patch
 - apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - headroom-npu
+  resources:
+  - mutatingwebhookconfigurations
+  verbs:
+  - list
+  - watch
+  - patch
+- apiGroups:
   - ""
   resources:
   - nodes
@@ -233,6 +243,12 @@ rules:
   - get
   - list
   - watch
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - nodes/status
+  verbs:
   - patch
 - apiGroups:
   - ""
@@ -253,6 +269,7 @@ rules:
   resourceNames:
   - ascendjobs.mindxdl.gitee.com
   - commands.bus.volcano.sh
+  - hypernodes.topology.volcano.sh
   - jobflows.flow.volcano.sh
   - jobs.batch.volcano.sh
   - jobtemplates.flow.volcano.sh
@@ -338,6 +355,7 @@ rules:
   - apps
   resourceNames:
   - npu-driver
+  - npu-driver-check
   - npu-driver-upgrade
   - ascend-runtime-containerd
   - ascend-device-plugin
@@ -371,6 +389,7 @@ rules:
   - ""
   resourceNames:
   - npu-driver
+  - npu-driver-check
   - npu-driver-upgrade
   - ascend-runtime-containerd
   - ascend-device-plugin
@@ -458,6 +477,18 @@ rules:
   - delete
   - bind
   - escalate
+- apiGroups:
+  - rbac.authorization.k8s.io
+  resourceNames:
+  - headroom-npu-anchor
+  - headroom-npu-canary
+  resources:
+  - clusterroles
+  verbs:
+  - get
+  - create
+  - patch
+  - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -926,6 +957,48 @@ webhooks:
     scope: Namespaced
   sideEffects: None
   timeoutSeconds: 1
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: headroom-npu
+webhooks:
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: colocation-manager
+      namespace: openfuyao-colocation
+      path: /npu
+      port: 443
+  failurePolicy: Ignore
+  matchConditions:
+  - expression: '[object.spec.?containers.orValue([]), object.spec.?initContainers.orValue([])].exists(list,
+      list.exists(c, c.?resources.?limits.orValue({}).exists(name, name.startsWith(''huawei.com/Ascend'')
+      || name.startsWith(''huawei.com/npu''))))'
+    name: asks-for-npus
+  matchPolicy: Equivalent
+  name: pods.npu.openfuyao.com
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - openfuyao-colocation
+  objectSelector: {}
+  reinvocationPolicy: IfNeeded
+  rules:
+  - apiGroups:
+    - ""
+    apiVersions:
+    - v1
+    operations:
+    - CREATE
+    resources:
+    - pods
+    scope: Namespaced
+  sideEffects: None
+  timeoutSeconds: 2
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration

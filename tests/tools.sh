@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Prints a directory that holds the programs that tests run, fetching them if need be: etcd, kubectl
-# and the Kubernetes servers or, given the argument `prometheus`, that and promtool.
+# and the Kubernetes servers; given the argument `prometheus`, that and promtool; given `host`, the
+# containerd and unzip that the scripts for NPU nodes call.
 # It looks in KUBEBUILDER_ASSETS, then PATH, then a package archive, then the makers' releases.
 # KUBERNETES_VERSION picks a version, and skips the first two.
 set -euo pipefail
@@ -12,6 +13,10 @@ if [[ $suite == prometheus ]]; then
   readonly version=2.42.0 pinned=
   readonly programs=(prometheus promtool)
   from_archive() { from_debian; } # conda-forge has no promtool.
+elif [[ $suite == host ]]; then
+  readonly version=debian pinned=
+  readonly programs=(containerd unzip)
+  from_archive() { from_debian; }
 else
   readonly version=${KUBERNETES_VERSION:-1.34.3} pinned=${KUBERNETES_VERSION:-}
   readonly programs=(etcd kubectl kube-apiserver kube-scheduler kube-controller-manager)
@@ -51,7 +56,7 @@ from_debian() {
   local program
   command -v apt-get >/dev/null || return 1
   rm -rf "$work" "$prefix" && mkdir -p "$work/lists/partial" && "${apt[@]}" update || return 1
-  # Newer releases package promtool separately.
+  # Newer releases package promtool separately from Prometheus.
   for program in "${programs[@]}"; do
     [[ -x $work/usr/bin/$program ]] ||
       (cd "$work" && "${apt[@]}" download "$program" && dpkg-deb -x "$program"_*.deb .) || return 1
@@ -61,6 +66,7 @@ from_debian() {
 
 from_releases() {
   local arch
+  [[ $suite != host ]] || return 1
   case "$(uname -sm)" in
     "Linux x86_64") arch=amd64 ;;
     "Linux aarch64") arch=arm64 ;;

@@ -17,10 +17,19 @@ rules:
     resources: [customresourcedefinitions]
     resourceNames: [npuclusterpolicies.npu.openfuyao.com]
     verbs: [get, create, patch]
+  # To keep caBundle up to date.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [headroom-npu]
+    verbs: [list, watch, patch]
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get, list, watch, patch]
-  # Patched only to label the pods of an adopted DaemonSet.
+  # For the condition NPUHealthy.
+  - apiGroups: [""]
+    resources: [nodes/status]
+    verbs: [patch]
+  # Patched to label the pods of an adopted DaemonSet, and so that the operator outlasts a reboot.
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch, patch]
@@ -33,6 +42,7 @@ rules:
     resourceNames:
       - ascendjobs.mindxdl.gitee.com
       - commands.bus.volcano.sh
+      - hypernodes.topology.volcano.sh
       - jobflows.flow.volcano.sh
       - jobs.batch.volcano.sh
       - jobtemplates.flow.volcano.sh
@@ -51,7 +61,7 @@ rules:
   - apiGroups: [node.k8s.io]
     resources: [runtimeclasses]
     verbs: [get, list, watch, create, patch, delete]
-  # Owned objects are watched by label, which can't be narrowed by name.
+  # Owned objects and fault reports are watched by label, which can't be narrowed by name.
   - apiGroups: [""]
     resources: [configmaps, serviceaccounts, services]
     verbs: [list, watch]
@@ -71,6 +81,7 @@ rules:
     resources: [daemonsets]
     resourceNames:
       - npu-driver
+      - npu-driver-check
       - npu-driver-upgrade
       - ascend-runtime-containerd
       - ascend-device-plugin
@@ -92,6 +103,7 @@ rules:
     resources: [serviceaccounts]
     resourceNames:
       - npu-driver
+      - npu-driver-check
       - npu-driver-upgrade
       - ascend-runtime-containerd
       - ascend-device-plugin
@@ -135,6 +147,11 @@ rules:
       - headroom-npu-clusterd
       - headroom-npu-resilience-controller
     verbs: [get, create, patch, delete, bind, escalate]
+  # These have no rules. They hold the stack while the policy's deletion waits.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    resourceNames: [headroom-npu-anchor, headroom-npu-canary]
+    verbs: [get, create, patch, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -209,7 +209,9 @@ impl Flags {
             self.webhook.start(cluster, &mut serving).await?;
         }
         if self.runs(Controller::Npu) {
-            self.npu.start(cluster, self.cache_sync_period).await?;
+            self.npu
+                .start_serving(cluster, &mut serving, self.cache_sync_period)
+                .await?;
         }
         if self.runs(Controller::Grafana) {
             self.grafana.start(cluster, self.cache_sync_period).await?;

@@ -70,17 +70,23 @@ impl Flags {
         let client = client::unlimited(config)?;
         self.ensure_nobody_writes(&client).await?;
         self.take_back_offers(&client).await?;
-        print_lines(crate::npu::uninstall(&client, self.dry_run).await?)?;
+        let npu = crate::npu::uninstall(&client, self.dry_run).await?;
+        print_lines(npu.lines)?;
         let grafana = crate::grafana::uninstall(client.clone(), self.dry_run).await;
         print_lines(grafana.context("cannot release the Grafana resources")?)?;
         let members = crate::members::uninstall(client.clone(), self.dry_run).await;
         print_lines(members.context("cannot forget the member clusters")?)?;
 
-        self.delete(
-            Api::<MutatingWebhookConfiguration>::all(client.clone()),
+        for name in [
             MUTATING_CONFIGURATION,
-        )
-        .await?;
+            crate::npu::admission::WEBHOOK_CONFIGURATION,
+        ] {
+            self.delete(
+                Api::<MutatingWebhookConfiguration>::all(client.clone()),
+                name,
+            )
+            .await?;
+        }
         self.delete(
             Api::<ValidatingWebhookConfiguration>::all(client.clone()),
             VALIDATING_CONFIGURATION,
@@ -110,6 +116,8 @@ impl Flags {
         }
         print(if self.dry_run {
             "This was a dry run: nothing has changed.\n"
+        } else if npu.stack_stays {
+            "Done, but the NPU stack still runs. Delete the manifests without the Namespace.\n"
         } else {
             "Done. The manifests can now be deleted.\n"
         })

@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use futures::{FutureExt, future::join_all};
+use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{
     Api, Client,
     api::{ApiResource, DynamicObject, ListParams},
@@ -13,6 +14,7 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use super::{
+    fault_report::{FaultReport, REPORT_LABEL, Source},
     node::NodeFacts,
     object::{Key, SERVICE_MONITOR, owned_kinds},
     pod::PodFacts,
@@ -31,6 +33,7 @@ const CRD_CHECK_PERIOD: std::time::Duration = std::time::Duration::from_secs(30)
 pub struct Caches {
     pub nodes: Cache<NodeFacts>,
     pub pods: Cache<PodFacts>,
+    reports: [(Source, Cache<FaultReport>); 2],
     owned: Vec<(ApiResource, Cache<Value>)>,
     /// Told when a fact has changed, which a heartbeat is not.
     pub changed: Arc<Notify>,
@@ -43,6 +46,8 @@ impl Caches {
         Self {
             nodes: Cache::notifying(&changed),
             pods: Cache::notifying(&changed),
+            reports: [Source::DevicePlugin, Source::NodeD]
+                .map(|it| (it, Cache::notifying(&changed))),
             owned: owned_kinds()
                 .map(|kind| (kind, Cache::notifying(&changed)))
                 .collect(),
@@ -51,7 +56,7 @@ impl Caches {
         }
     }
 
-    /// Watches nodes, pods and owned objects until it is dropped.
+    /// Watches nodes, pods, fault reports and owned objects until it is dropped.
     pub async fn fill(&self, client: &Client) {
         let ours = || Config::default().labels(keys::COMPONENT);
         let nodes = Watch::<NpuNode>::new(client, Api::all, Config::default());
@@ -69,6 +74,19 @@ impl Caches {
             )
             .boxed(),
         ];
+        for (source, cache) in &self.reports {
+            let api = |client| Api::namespaced(client, source.namespace());
+            let watch =
+                Watch::<ConfigMap>::new(client, api, Config::default().labels(REPORT_LABEL));
+            required.push(watch.status.clone());
+            watches.push(
+                follow(
+                    watch,
+                    cache.index(|map| Ok(FaultReport::read(*source, map))),
+                )
+                .boxed(),
+            );
+        }
         for (kind, cache) in &self.owned {
             let watch = Watch::new(client, |client| Api::all_with(client, kind), ours());
             let is_optional = kind.kind == SERVICE_MONITOR;
@@ -91,6 +109,12 @@ impl Caches {
     /// Resolves once every cache has its first list.
     pub async fn listed(&self) {
         self.listed.cancelled().await;
+    }
+
+    pub fn reports(&self) -> Vec<Arc<FaultReport>> {
+        (self.reports.iter().flat_map(|(_, cache)| cache.rows()))
+            .map(|row| row.value)
+            .collect()
     }
 
     /// Every object of an owned kind that has our label.

@@ -1,4 +1,4 @@
-//! The components, and the data in `components/` that describes them.
+//! The components, and the data in `components/` that defines them.
 
 use std::{collections::BTreeMap, fmt};
 
@@ -50,6 +50,7 @@ components! {
     MindIoTft "mindio/" "mindiotft",
     MindIoAcp "mindio/" "mindioacp",
     Installer "" "driver-upgrade",
+    PackageCheck "" "driver-check",
 }
 
 impl Component {
@@ -66,8 +67,13 @@ impl Component {
         )
     }
 
-    /// Whether the upgrade policy, when it is on, decides when its pods are replaced.
-    pub fn follows_upgrade_policy(self) -> bool {
+    /// Whether it only runs for an upgrade. Such a one has no entry in the policy's status.
+    pub fn is_upgrade_helper(self) -> bool {
+        matches!(self, Self::Installer | Self::PackageCheck)
+    }
+
+    /// Whether jobs depend on it, so that the operator, and not its DaemonSet, replaces its pods.
+    pub fn is_essential(self) -> bool {
         matches!(self, Self::Driver | Self::Runtime | Self::DevicePlugin)
     }
 
@@ -83,11 +89,13 @@ impl fmt::Display for Component {
     }
 }
 
+/// A component's file in `components/`.
+///
 /// In a command, `@name` stands for the script `scripts/name.sh`, and `@host` runs the rest of
 /// the command in the host's namespaces.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct Description {
+pub struct Definition {
     /// Of the workload and its ServiceAccount.
     pub name: String,
     /// The operator's NPU namespace if absent.
@@ -113,6 +121,19 @@ pub struct Description {
     #[serde(default)]
     pub objects: Vec<Value>,
     #[serde(default)]
+    pub crds: Vec<SharedCrd>,
+    pub volcano112: Option<Additions>,
+}
+
+/// What a component needs with Volcano 1.12, on top of the rest of its definition.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Additions {
+    /// Replaces the main image.
+    pub image: String,
+    pub args: Vec<String>,
+    pub env: Vec<Value>,
+    pub rules: Vec<Value>,
     pub crds: Vec<SharedCrd>,
 }
 
@@ -147,6 +168,7 @@ pub struct HostPath {
     pub owned: bool,
 }
 
+/// A CRD that a component needs, and that the policy never owns.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct SharedCrd {
@@ -168,13 +190,14 @@ impl SharedCrd {
     }
 }
 
-pub struct Catalog(Vec<(Component, Description)>);
+/// The definition of every component.
+pub struct Catalog(Vec<(Component, Definition)>);
 
 impl Catalog {
     pub fn load() -> anyhow::Result<Self> {
         let parse = |component: &Component| {
             let parsed = serde_saphyr::from_str(component.source());
-            let failed = |error| anyhow::anyhow!("the description of {component}: {error}");
+            let failed = |error| anyhow::anyhow!("the definition of {component}: {error}");
             Ok((*component, parsed.map_err(failed)?))
         };
         (Component::ALL.iter().map(parse))
@@ -182,7 +205,7 @@ impl Catalog {
             .map(Self)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (Component, &Description)> {
+    pub fn iter(&self) -> impl Iterator<Item = (Component, &Definition)> {
         self.0.iter().map(|(component, it)| (*component, it))
     }
 }

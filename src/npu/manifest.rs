@@ -7,10 +7,12 @@ use serde_json::{Value, json};
 use super::object::{items, text};
 use crate::api::npu::{self, POLICY_NAME, Policy};
 
-/// The one policy among these YAML documents, each of which may be a `kubectl` List.
+/// Returns the one policy among these YAML documents, each of which may be a `kubectl` List.
 pub fn parse(yaml: &str) -> anyhow::Result<Policy> {
     let kind = Policy::kind(&());
-    let documents: Vec<Value> = serde_saphyr::from_multiple(yaml)?;
+    // kubectl reads YAML 1.1, in which 0644 is octal.
+    let options = serde_saphyr::options! { legacy_octal_numbers: true };
+    let documents: Vec<Value> = serde_saphyr::from_multiple_with_options(yaml, options)?;
     let mut policies = (documents.iter())
         .flat_map(|document| items(&document["items"]).iter().chain([document]))
         .filter(|object| object["kind"] == *kind);
@@ -42,12 +44,19 @@ pub fn parse(yaml: &str) -> anyhow::Result<Policy> {
     Ok(serde_json::from_value(json!({
         "metadata": {},
         "spec": policy["spec"],
-        "status": {"namespace": text(&policy["status"]["namespace"])},
+        "status": policy["status"],
     }))?)
 }
 
-/// Also drops null fields, as the API server does.
+/// Checks `value` against `schema`. On the way it drops null fields, as the API server does, and
+/// makes integers of whole numbers such as `1e3`, as kubectl does.
 fn check(value: &mut Value, schema: &Value, path: &str) -> anyhow::Result<()> {
+    if let Some(whole) = value
+        .as_f64()
+        .filter(|it| value.is_f64() && it.fract() == 0.0 && it.abs() < 1e15)
+    {
+        *value = json!(whole as i64);
+    }
     let expected = text(&schema["type"]);
     let fits = match value {
         Value::Object(_) => expected == "object",

@@ -1,66 +1,52 @@
-//! The NPU operator: one NPUClusterPolicy runs the Ascend stack, and upgrades its drivers.
+//! The NPU operator: one NPUClusterPolicy runs the Ascend stack, upgrades its drivers and reports
+//! its faults.
 
+pub mod admission;
 mod cache;
 mod component;
+mod component_state;
 mod controller;
+mod defaults;
+mod deletion;
+mod desired_node;
+mod fault_report;
+mod health;
 mod manifest;
-mod marks;
 mod metrics;
 mod node;
+mod node_stack;
 mod node_writer;
 mod object;
+mod operator;
+mod plan;
 mod pod;
+mod pod_lister;
 mod reconcile;
 mod render;
 #[cfg(test)]
 mod script_tests;
-mod site;
 mod status;
 mod sync;
+mod teardown;
 mod upgrade;
-mod withdraw;
+mod upgrade_record;
+mod user_pods;
+mod written;
 
 use std::{sync::Arc, time::Duration};
 
-use self::metrics::NpuMetrics;
 pub use self::{
     component::Catalog,
+    defaults::{Choices, kubernetes_minor},
     manifest::parse as parse_policy,
-    render::{AdmissionCache, render, shared},
-    withdraw::uninstall,
+    operator::Namespaces,
+    render::{ClusterFacts, render, shared},
+    teardown::uninstall,
 };
-use crate::{api::npu::Policy, runtime::cluster::Cluster};
+use self::{metrics::NpuMetrics, operator::Operator};
+use crate::runtime::cluster::Cluster;
 
-/// Where the driver, runtime and MindIO workloads go.
-pub struct Namespaces {
-    pub forced: Option<String>,
-    pub fallback: String,
-}
-
-impl Namespaces {
-    /// A policy's status says where upstream's operator, or an earlier run, has put them.
-    pub fn of<'a>(&'a self, policy: &'a Policy) -> &'a str {
-        let recorded = policy
-            .status
-            .as_ref()
-            .map(|status| status.namespace.as_str());
-        (self
-            .forced
-            .as_deref()
-            .or(recorded.filter(|it| !it.is_empty())))
-        .unwrap_or(&self.fallback)
-    }
-}
-
-struct Operator {
-    cluster: Cluster,
-    catalog: Catalog,
-    namespaces: Namespaces,
-    metrics: NpuMetrics,
-    resync: Duration,
-}
-
-/// The policy's CRD must be served.
+/// Reconciles the policy while this replica leads. The policy's CRD must be served.
 pub fn start(cluster: &Cluster, namespaces: Namespaces, resync: Duration) -> anyhow::Result<()> {
     let operator = Arc::new(Operator {
         cluster: cluster.clone(),

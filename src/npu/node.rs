@@ -8,8 +8,11 @@ use std::{
 use k8s_openapi::api::core::v1::{Taint, Toleration};
 use kube::ResourceExt;
 
-use super::{component::Component, render::ARCHITECTURE_LABEL, upgrade::Record};
-use crate::api::npu::{keys, node::NpuNode};
+use super::{component::Component, upgrade_record::UpgradeRecord, written::Written};
+use crate::api::npu::{
+    keys,
+    node::{Condition, NpuNode},
+};
 
 const NFD_PREFIX: &str = "feature.node.kubernetes.io/";
 const CONTROL_PLANE: [&str; 2] = [
@@ -17,13 +20,13 @@ const CONTROL_PLANE: [&str; 2] = [
     "node-role.kubernetes.io/master",
 ];
 /// By PCI device, all of class 1200 and vendor 19e5.
-const ACCELERATORS: [(&str, &str); 6] = [
-    ("d100", "huawei-Ascend310"),
-    ("d500", "huawei-Ascend310P"),
-    ("d801", "huawei-Ascend910"),
-    ("d802", "huawei-Ascend910"),
-    ("d803", "huawei-Ascend910"),
-    ("d806", "huawei-AscendA5"),
+const CHIPS: [(&str, Chip); 6] = [
+    ("d100", Chip::Ascend310),
+    ("d500", Chip::Ascend310P),
+    ("d801", Chip::Ascend910),
+    ("d802", Chip::Ascend910B),
+    ("d803", Chip::A3),
+    ("d806", Chip::A5),
 ];
 pub const USUAL_SOCKET: &str = "/run/containerd/containerd.sock";
 const RANCHER_SOCKET: &str = "/run/k3s/containerd/containerd.sock";
@@ -31,7 +34,34 @@ const KUBEADM_SOCKET_ANNOTATION: &str = "kubeadm.alpha.kubernetes.io/cri-socket"
 /// Linux allows no longer one.
 const MAX_SOCKET_PATH: usize = 107;
 
-/// Nothing here changes with a heartbeat.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Chip {
+    Ascend310,
+    Ascend310P,
+    Ascend910,
+    Ascend910B,
+    A3,
+    A5,
+}
+
+impl Chip {
+    /// The value of the node label `accelerator`.
+    pub fn accelerator(self) -> &'static str {
+        match self {
+            Self::Ascend310 => "huawei-Ascend310",
+            Self::Ascend310P => "huawei-Ascend310P",
+            Self::Ascend910 | Self::Ascend910B | Self::A3 => keys::ACCELERATOR_910,
+            Self::A5 => "huawei-AscendA5",
+        }
+    }
+
+    /// Whether the device plugin can split it on demand. If told to split another, it exits.
+    pub fn can_split(self) -> bool {
+        matches!(self, Self::Ascend310P | Self::Ascend910B)
+    }
+}
+
+/// What decisions need of a Node. Nothing here changes with a heartbeat.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct NodeFacts {
     pub name: String,
@@ -40,7 +70,13 @@ pub struct NodeFacts {
     pub annotations: BTreeMap<String, String>,
     /// A sorted digest of each label, for selectors. NFD alone adds a hundred.
     label_digests: Box<[u64]>,
-    pub accelerator: Option<&'static str>,
+    /// As Node Feature Discovery has labelled it.
+    pub chip: Option<Chip>,
+    /// Whether a device plugin has registered chips, healthy or not.
+    has_chips: bool,
+    pub has_allocatable_chips: bool,
+    /// The condition `NPUHealthy`.
+    pub health: Option<Condition>,
     pub has_nfd_labels: bool,
     pub is_control_plane: bool,
     pub architecture: String,
@@ -50,7 +86,7 @@ pub struct NodeFacts {
     detected_socket: String,
     pub is_ready: bool,
     pub is_cordoned: bool,
-    taints: Vec<Taint>,
+    pub taints: Vec<Taint>,
 }
 
 impl From<&NpuNode> for NodeFacts {
@@ -61,15 +97,19 @@ impl From<&NpuNode> for NodeFacts {
             label.is_some_and(|value| value == "true")
         };
         let mut facts = Self {
-            labels: ours(labels, &keys::SHARED_LABELS),
-            annotations: ours(node.annotations(), &keys::SHARED_ANNOTATIONS),
-            accelerator: (ACCELERATORS.iter().find(|(device, _)| has_device(device)))
+            labels: relevant_entries(labels, &keys::SHARED_LABELS),
+            annotations: relevant_entries(node.annotations(), &keys::SHARED_ANNOTATIONS),
+            chip: CHIPS
+                .iter()
+                .find(|(device, _)| has_device(device))
                 .map(|it| it.1),
+            health: node.status.condition(keys::HEALTH_CONDITION).cloned(),
+            taints: node.spec.taints.clone(),
             has_nfd_labels: labels.keys().any(|key| key.starts_with(NFD_PREFIX)),
             is_control_plane: CONTROL_PLANE.iter().any(|role| labels.contains_key(*role)),
             ..Self::default()
         };
-        if !facts.concerns_us() {
+        if !facts.is_relevant() {
             return Self {
                 has_nfd_labels: facts.has_nfd_labels,
                 ..Self::default()
@@ -80,28 +120,26 @@ impl From<&NpuNode> for NodeFacts {
         facts.name = node.name_any();
         facts.label_digests = digests.into();
         facts.architecture = labels
-            .get(ARCHITECTURE_LABEL)
+            .get(keys::ARCHITECTURE)
             .unwrap_or(&info.architecture)
             .clone();
         facts.runtime = info.container_runtime_version.clone();
         facts.detected_socket = detect_socket(node).into();
         facts.is_ready = node.status.is_ready();
         facts.is_cordoned = node.spec.unschedulable;
-        // The DaemonSet controller tolerates Kubernetes' own taints, or they pass.
-        facts.taints = (node.spec.taints.iter())
-            .filter(|it| {
-                it.effect != "PreferNoSchedule" && !it.key.starts_with("node.kubernetes.io/")
-            })
-            .cloned()
-            .collect();
+        facts.has_chips = node.status.has_chips();
+        facts.has_allocatable_chips = node.status.has_allocatable_chips();
         facts
     }
 }
 
 impl NodeFacts {
-    /// If not, the facts are blank.
-    pub fn concerns_us(&self) -> bool {
-        self.accelerator.is_some()
+    /// Whether the node has NPUs, can run our Deployments, or has anything of ours. If not, its
+    /// facts are blank.
+    pub fn is_relevant(&self) -> bool {
+        self.chip.is_some()
+            || self.health.is_some()
+            || self.is_quarantined()
             || self.is_control_plane
             || self.labels.contains_key(keys::MASTER_SELECTOR)
             || (self.labels.keys().chain(self.annotations.keys()))
@@ -112,15 +150,32 @@ impl NodeFacts {
         self.labels.get(key).map(String::as_str)
     }
 
-    /// NFD's labels can vanish while a node reboots, so an upgrade in progress counts too.
+    /// Whether it is an NPU node. NFD's labels vanish when NFD is restarted or removed, so one that
+    /// we have served stays one while it has chips, or is in an upgrade.
     pub fn has_npu(&self) -> bool {
-        self.accelerator.is_some() || self.annotations.contains_key(keys::UPGRADE)
+        self.chip.is_some()
+            || self.has_chips
+                && self
+                    .labels
+                    .keys()
+                    .any(|it| it.starts_with(keys::GATE_PREFIX))
+            || self.annotations.contains_key(keys::UPGRADE)
     }
 
-    pub fn upgrade(&self) -> Option<Record> {
+    pub fn is_quarantined(&self) -> bool {
+        self.taints
+            .iter()
+            .any(|it| it.key == keys::QUARANTINE_TAINT)
+    }
+
+    pub fn skips_upgrades(&self) -> bool {
+        self.label(keys::SKIP_UPGRADE) == Some("true")
+    }
+
+    pub fn upgrade(&self) -> Option<UpgradeRecord> {
         self.annotations
             .get(keys::UPGRADE)
-            .map(|text| Record::parse(text))
+            .map(|text| UpgradeRecord::parse(text))
     }
 
     pub fn matches(&self, selector: &BTreeMap<String, String>) -> bool {
@@ -142,7 +197,13 @@ impl NodeFacts {
     /// The key of a taint that would keep a new pod away.
     pub fn untolerated_taint(&self, tolerations: &[Toleration]) -> Option<&str> {
         let is_tolerated = |taint| tolerations.iter().any(|it| tolerates(it, taint));
-        let taint = self.taints.iter().find(|taint| !is_tolerated(taint))?;
+        // The DaemonSet controller tolerates Kubernetes' own taints, or they pass.
+        let mut lasting = self.taints.iter().filter(|it| {
+            it.effect != "PreferNoSchedule"
+                && !it.key.starts_with("node.kubernetes.io/")
+                && it.key != keys::QUARANTINE_TAINT
+        });
+        let taint = lasting.find(|taint| !is_tolerated(taint))?;
         Some(&taint.key)
     }
 
@@ -156,7 +217,9 @@ impl NodeFacts {
             "" => return Err("no runtime reported".into()),
             other => return Err(format!("unsupported runtime {other:.20}")),
         }
-        let chosen = super::marks::users_annotation(self, keys::RUNTIME_ENDPOINT);
+        let ours = Written::read(&self.annotations).annotations;
+        let chosen = (self.annotations.get(keys::RUNTIME_ENDPOINT))
+            .filter(|it| ours.get(keys::RUNTIME_ENDPOINT) != Some(it));
         let path = chosen.unwrap_or(&self.detected_socket);
         let path = path.strip_prefix("unix://").unwrap_or(path);
         let path = path
@@ -170,7 +233,8 @@ impl NodeFacts {
     }
 }
 
-fn ours(all: &BTreeMap<String, String>, shared: &[&str]) -> BTreeMap<String, String> {
+/// Returns the entries under our prefix, and those of the `shared` keys.
+fn relevant_entries(all: &BTreeMap<String, String>, shared: &[&str]) -> BTreeMap<String, String> {
     (all.iter())
         .filter(|(key, _)| key.starts_with(keys::PREFIX) || shared.contains(&key.as_str()))
         .map(|(key, value)| (key.clone(), value.clone()))
@@ -224,6 +288,7 @@ pub mod tests {
             "metadata": {"name": "a", "labels": {"feature.node.kubernetes.io/pci-1200_19e5_d802.present": "true"}},
             "status": {
                 "conditions": [{"type": "Ready", "status": "True"}],
+        "allocatable": {"huawei.com/Ascend910": "8"},
                 "nodeInfo": {"architecture": "arm64", "containerRuntimeVersion": "containerd://1.7.2"},
             },
         });

@@ -1,32 +1,36 @@
-//! Carries out what was decided for each node: its marks, and the evictions of its upgrade.
+//! Carries out a plan: each node's labels, taint and condition, and the evictions.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use futures::{StreamExt, stream};
-use kube::{Api, Client, Resource};
+use k8s_openapi::api::core::v1::{ObjectReference, Pod};
+use kube::{Api, Client, Resource, api::Patch};
 use parking_lot::Mutex;
-use serde_json::Value;
+use serde_json::{Value, json};
+use tracing::{info, warn};
 
 use super::{
-    component::Component,
+    desired_node::condition_patch,
+    health::{Health, UNREADABLE_REPORT, Verdict},
     node::NodeFacts,
-    site::Site,
-    upgrade::{
-        State, Step,
-        jobs::{self, Job},
-    },
-    withdraw::{CONCURRENT_WRITES, patch_node},
+    plan::Plan,
+    pod_lister::Listing,
+    upgrade::Step,
+    upgrade_record::State,
+    user_pods::UserPod,
 };
 use crate::{
-    api::npu::{PolicySpec, node::NpuNode},
-    api::text::some_of,
+    api::{npu::node::NpuNode, text::some_of},
+    model::time::Moment,
     runtime::{
         cache::{Cache, Row},
         cluster::Cluster,
         events::Events,
-        requests::{evict_pod, explain, has_code},
+        requests::{evict_pod, explain, has_code, ignore_missing, patch_params},
     },
 };
+
+pub const CONCURRENT_WRITES: usize = 16;
 
 pub struct NodeWriter {
     client: Client,
@@ -44,101 +48,208 @@ impl NodeWriter {
         }
     }
 
-    /// By node, for those whose next step depends on them.
-    pub async fn jobs(
-        &self,
-        sites: &[Site<'_>],
-        spec: &PolicySpec,
-        errors: &mut Vec<String>,
-    ) -> BTreeMap<String, Vec<Job>> {
-        let mut by_node = BTreeMap::new();
-        for Site { node, .. } in sites {
-            if !node.upgrade().is_some_and(|it| it.needs_jobs()) {
-                continue;
-            }
-            match jobs::list(&self.client, &node.name, spec).await {
-                Ok(mut jobs) => {
-                    for job in &mut jobs {
-                        job.refusal = self.refusals.lock().get(&job.uid).cloned();
-                    }
-                    by_node.insert(node.name.clone(), jobs);
-                }
-                Err(error) => errors.push(format!(
-                    "cannot list the pods of {}: {}",
-                    node.name,
-                    explain(&error)
-                )),
-            }
+    /// Notes on each pod why its last eviction was refused.
+    pub fn add_refusals(&self, listing: &mut Listing) {
+        let refusals = self.refusals.lock();
+        for pod in listing.by_node.values_mut().flatten() {
+            pod.refusal = refusals.get(&pod.uid).cloned();
         }
-        by_node
     }
 
-    /// The three lists run in parallel. Returns what went wrong, if anything.
+    /// Writes the plan, whose nodes are those of `rows`. Returns what went wrong, if anything.
     pub async fn write(
         &self,
         cache: &Cache<NodeFacts>,
         rows: &[Row<NodeFacts>],
-        sites: &[Site<'_>],
-        steps: &[Step<'_>],
-        adopting: &BTreeSet<Component>,
+        plan: &Plan<'_>,
+        now: Moment,
     ) -> Option<String> {
-        let mut writes = Vec::new();
-        for ((row, site), step) in rows.iter().zip(sites).zip(steps) {
-            if let Some(patch) = site
-                .marks(step.record.clone(), adopting)
-                .patch_for(site.node)
-            {
-                writes.push(self.patch(cache, row, step, patch));
-            }
+        let mut errors = Vec::new();
+        for pod in &plan.rebooted_replicas {
+            errors.extend(self.extend_tolerations(pod).await.err());
         }
-        let errors: Vec<_> = stream::iter(writes)
+        let mut writes = Vec::new();
+        for (index, row) in rows.iter().enumerate() {
+            writes.push(self.write_node(cache, row, plan, index, now));
+        }
+        let results: Vec<_> = stream::iter(writes)
             .buffered(CONCURRENT_WRITES)
             .collect()
             .await;
-
-        let mut refusals = HashMap::new();
-        for job in steps.iter().flat_map(|step| &step.evict) {
-            match evict_pod(&self.client, &job.namespace, &job.name, &job.uid).await {
-                Ok(()) => tracing::info!(
-                    namespace = job.namespace,
-                    pod = job.name,
-                    "evicted for a driver upgrade"
+        errors.extend(results.into_iter().filter_map(Result::err));
+        for pod in &plan.restarts {
+            match evict_pod(&self.client, &pod.namespace, &pod.name, &pod.uid).await {
+                Ok(()) => info!(
+                    namespace = pod.namespace,
+                    pod = pod.name,
+                    "removed an outdated pod"
                 ),
-                Err(error) => drop(refusals.insert(job.uid.clone(), explain(&error))),
+                Err(error) => errors.push(format!(
+                    "cannot evict the outdated pod {}/{}: {}",
+                    pod.namespace,
+                    pod.name,
+                    explain(&error)
+                )),
             }
         }
-        *self.refusals.lock() = refusals;
-        some_of(errors.into_iter().flatten())
+        self.evict_user_pods(plan).await;
+        some_of(errors.into_iter())
     }
 
-    async fn patch(
+    async fn write_node(
         &self,
         cache: &Cache<NodeFacts>,
         row: &Row<NodeFacts>,
-        step: &Step<'_>,
-        patch: Value,
-    ) -> Option<String> {
-        let (name, version) = (&row.value.name, &row.resource_version);
-        let error = match patch_node(&self.client, name, version, patch).await {
-            Ok(node) => {
+        plan: &Plan<'_>,
+        index: usize,
+        now: Moment,
+    ) -> Result<(), String> {
+        let (before, health) = (&*row.value, plan.health[index].as_ref());
+        let written = async {
+            if let Some(patch) = plan.desired(index).patch_for(before) {
+                let node =
+                    patch_node(&self.client, &before.name, &row.resource_version, patch).await?;
                 cache.learn(&node, NodeFacts::from(&node));
-                self.announce(&node, &row.value, step);
-                return None;
+                self.announce_upgrade(&node, before, &plan.upgrades[index]);
+                self.announce_quarantine(&node, before, health);
             }
-            Err(error) => error,
+            let condition = health.and_then(|it| it.condition(&plan.nodes[index]));
+            if let Some(patch) = condition_patch(before, condition.as_ref(), now) {
+                let node = patch_condition(&self.client, &before.name, patch).await?;
+                cache.learn(&node, NodeFacts::from(&node));
+                self.announce_health(&node, before, health);
+            }
+            Ok(())
+        };
+        let Err(error) = written.await else {
+            return Ok(());
         };
         // The write may have happened all the same, and the next pass must count it.
-        if let Ok(node) = Api::<NpuNode>::all(self.client.clone()).get(name).await {
+        if let Ok(node) = Api::<NpuNode>::all(self.client.clone())
+            .get(&before.name)
+            .await
+        {
             cache.learn(&node, NodeFacts::from(&node));
         }
         if has_code(&error, 409) {
             cache.notify();
+        } else if !has_code(&error, 404) {
+            return Err(format!(
+                "cannot patch node {}: {}",
+                before.name,
+                explain(&error)
+            ));
         }
-        (!has_code(&error, 409) && !has_code(&error, 404))
-            .then(|| format!("cannot patch node {name}: {}", explain(&error)))
+        Ok(())
     }
 
-    fn announce(&self, node: &NpuNode, before: &NodeFacts, step: &Step) {
+    async fn evict_user_pods(&self, plan: &Plan<'_>) {
+        let upgraded = plan
+            .upgrades
+            .iter()
+            .flat_map(|step| &step.evict)
+            .map(|pod| (*pod, None));
+        let stranded = plan.stranded.iter().map(|(node, pod)| (*pod, Some(*node)));
+        let (evictions, mut refusals): (Vec<_>, _) =
+            (upgraded.chain(stranded).collect(), HashMap::new());
+        for (pod, faulty_node) in evictions {
+            match (
+                evict_pod(&self.client, &pod.namespace, &pod.name, &pod.uid).await,
+                faulty_node,
+            ) {
+                (Ok(()), None) => info!(
+                    namespace = pod.namespace,
+                    pod = pod.name,
+                    "evicted for a driver upgrade"
+                ),
+                (Ok(()), Some(node)) => {
+                    let note = format!("evicted, as one of its chips on {node} has failed");
+                    self.events
+                        .warning(reference(pod), "NPUFaultEviction", note);
+                }
+                (Err(error), _) => {
+                    let error = explain(&error);
+                    if pod.refusal.is_none() {
+                        warn!(
+                            namespace = pod.namespace,
+                            pod = pod.name,
+                            error,
+                            "cannot evict yet"
+                        );
+                    }
+                    refusals.insert(pod.uid.clone(), error);
+                }
+            }
+        }
+        *self.refusals.lock() = refusals;
+    }
+
+    async fn extend_tolerations(&self, pod: &UserPod) -> Result<(), String> {
+        let patch =
+            json!({"metadata": {"uid": pod.uid}, "spec": {"tolerations": pod.reboot_tolerations}});
+        let pods = Api::<Pod>::namespaced(self.client.clone(), &pod.namespace);
+        ignore_missing(
+            pods.patch_metadata(&pod.name, &patch_params(), &Patch::Merge(patch))
+                .await,
+        )
+        .map_err(|error| {
+            format!(
+                "cannot prepare {} for a reboot: {}",
+                pod.describe(),
+                explain(&error)
+            )
+        })
+    }
+
+    fn announce_quarantine(&self, node: &NpuNode, before: &NodeFacts, health: Option<&Health>) {
+        let subject = node.object_ref(&());
+        match (
+            before.is_quarantined(),
+            NodeFacts::from(node).is_quarantined(),
+            health,
+        ) {
+            (false, true, Some(health)) => self.events.warning(
+                subject,
+                "NPUQuarantined",
+                format!("tainted for {}", health.message),
+            ),
+            (true, false, _) => {
+                self.events
+                    .normal(subject, "NPUQuarantineLifted", "the taint is removed")
+            }
+            _ => {}
+        }
+    }
+
+    fn announce_health(&self, node: &NpuNode, before: &NodeFacts, health: Option<&Health>) {
+        let Some(Health {
+            verdict,
+            reason,
+            message,
+            ..
+        }) = health
+        else {
+            return;
+        };
+        let was_unhealthy = before
+            .health
+            .as_ref()
+            .is_some_and(|it| it.status == "False");
+        let subject = node.object_ref(&());
+        match verdict {
+            Verdict::Unhealthy => self.events.warning(subject, "NPUFault", message),
+            Verdict::Healthy if was_unhealthy => {
+                self.events.normal(subject, "NPURecovered", message)
+            }
+            Verdict::Unknown if *reason == UNREADABLE_REPORT => {
+                self.events.warning(subject, "NPUReportUnreadable", message)
+            }
+            _ => {}
+        }
+    }
+
+    /// Tells of a step that has just been written.
+    fn announce_upgrade(&self, node: &NpuNode, before: &NodeFacts, step: &Step) {
         let (subject, was) = (node.object_ref(&()), before.upgrade().map(|it| it.state));
         match (&step.record, &step.blocker) {
             (record, _) if record.as_ref().map(|it| it.state) == was => {}
@@ -163,11 +274,41 @@ impl NodeWriter {
                 self.events
                     .normal(subject, "NPUUpgradeStarted", "cordoned for an upgrade")
             }
-            (Some(record), None) => tracing::info!(
+            (Some(record), None) => info!(
                 node = before.name,
                 state = record.state.name(),
                 "an upgrade moved on"
             ),
         }
     }
+}
+
+fn reference(pod: &UserPod) -> ObjectReference {
+    ObjectReference {
+        api_version: Some("v1".into()),
+        kind: Some("Pod".into()),
+        namespace: Some(pod.namespace.clone()),
+        name: Some(pod.name.clone()),
+        uid: Some(pod.uid.clone()),
+        ..ObjectReference::default()
+    }
+}
+
+/// Applies `patch` only if the node is still at `version`.
+pub async fn patch_node(
+    client: &Client,
+    name: &str,
+    version: &str,
+    mut patch: Value,
+) -> kube::Result<NpuNode> {
+    patch["metadata"]["resourceVersion"] = json!(version);
+    Api::all(client.clone())
+        .patch(name, &patch_params(), &Patch::Merge(patch))
+        .await
+}
+
+pub async fn patch_condition(client: &Client, name: &str, patch: Value) -> kube::Result<NpuNode> {
+    Api::all(client.clone())
+        .patch_status(name, &patch_params(), &Patch::Strategic(patch))
+        .await
 }

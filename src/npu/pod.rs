@@ -4,29 +4,42 @@ use k8s_openapi::api::core::v1::{ContainerStateTerminated, ContainerStatus, PodS
 use kube::ResourceExt;
 
 use super::component::Component;
-use crate::api::npu::{keys, pod::ComponentPod};
+use crate::{
+    api::npu::{keys, pod::ComponentPod},
+    model::time::Moment,
+};
 
-/// The init container of the driver's pod whose termination message is a [`Hardware`] report.
+/// The init container of the driver's pod whose termination message is a [`DriverReport`] report.
 const INSPECTOR: &str = "inspect";
-/// See `scripts/replace-driver.sh`.
-const GAVE_UP: i32 = 3;
+/// The init containers that install a node's first driver, and that replace one.
+const INSTALLERS: [(Component, &str); 2] = [
+    (Component::Driver, "install"),
+    (Component::Installer, "replace"),
+];
+/// The exit code by which `scripts/replace-driver.sh` says that retrying won't help.
+const PERMANENT_FAILURE: i32 = 3;
 const MAX_MESSAGE_CHARS: usize = 300;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PodFacts {
     pub component: Option<Component>,
     pub namespace: String,
+    pub name: String,
+    pub uid: String,
     /// The name of its DaemonSet.
     pub owner: String,
     pub node: String,
     pub revision: String,
     pub is_ready: bool,
     pub is_terminating: bool,
+    pub started: Option<Moment>,
+    /// Whether it is installing or replacing a driver.
+    pub is_installing: bool,
     /// Why a container isn't running, such as `ImagePullBackOff`.
-    pub trouble: Option<String>,
-    /// The last words of an installer that has given up.
+    pub waiting_reason: Option<String>,
+    /// The message of an installer or a package check that has failed for good.
     pub failure: Option<String>,
-    pub hardware: Option<Hardware>,
+    pub driver_report: Option<DriverReport>,
 }
 
 impl From<&ComponentPod> for PodFacts {
@@ -34,9 +47,18 @@ impl From<&ComponentPod> for PodFacts {
         let is_terminating = pod.metadata.deletion_timestamp.is_some();
         let mut conditions = pod.status.conditions.iter().flatten();
         let mut owners = pod.owner_references().iter();
-        let endings = || containers(&pod.status).flat_map(endings);
+        let terminations = || containers(&pod.status).flat_map(terminations);
+        let component = (pod.labels().get(keys::COMPONENT)).and_then(|name| Component::named(name));
+        let is_running =
+            |it: &ContainerStatus| it.state.as_ref().is_some_and(|it| it.running.is_some());
         Self {
-            component: (pod.labels().get(keys::COMPONENT)).and_then(|name| Component::named(name)),
+            component,
+            name: pod.name_any(),
+            uid: pod.uid().unwrap_or_default(),
+            started: pod.status.start_time.as_ref().map(|it| it.0.into()),
+            is_installing: containers(&pod.status).any(|it| {
+                is_running(it) && component.is_some_and(|own| INSTALLERS.contains(&(own, &it.name)))
+            }),
             namespace: pod.namespace().unwrap_or_default(),
             owner: (owners.find(|it| it.kind == "DaemonSet"))
                 .map(|it| it.name.clone())
@@ -50,12 +72,12 @@ impl From<&ComponentPod> for PodFacts {
             is_ready: !is_terminating
                 && conditions.any(|it| it.type_ == "Ready" && it.status == "True"),
             is_terminating,
-            trouble: containers(&pod.status).find_map(trouble),
-            failure: (endings().find(|(_, end)| end.exit_code == GAVE_UP))
-                .map(|(_, end)| last_words(end)),
-            hardware: endings()
+            waiting_reason: containers(&pod.status).find_map(waiting_reason),
+            failure: (terminations().find(|(_, end)| end.exit_code == PERMANENT_FAILURE))
+                .map(|(_, end)| message_tail(end)),
+            driver_report: terminations()
                 .find(|(name, end)| *name == INSPECTOR && end.exit_code == 0)
-                .map(|(_, end)| Hardware::parse(end.message.as_deref().unwrap_or_default())),
+                .map(|(_, end)| DriverReport::parse(end.message.as_deref().unwrap_or_default())),
         }
     }
 }
@@ -66,13 +88,15 @@ fn containers(status: &PodStatus) -> impl Iterator<Item = &ContainerStatus> {
         .flatten()
 }
 
-/// The latest first.
-fn endings(container: &ContainerStatus) -> impl Iterator<Item = (&str, &ContainerStateTerminated)> {
+/// Returns how the container has ended, the latest first.
+fn terminations(
+    container: &ContainerStatus,
+) -> impl Iterator<Item = (&str, &ContainerStateTerminated)> {
     (container.state.iter().chain(&container.last_state))
         .filter_map(|state| Some((container.name.as_str(), state.terminated.as_ref()?)))
 }
 
-fn trouble(container: &ContainerStatus) -> Option<String> {
+fn waiting_reason(container: &ContainerStatus) -> Option<String> {
     let state = container.state.as_ref()?;
     // One word for both halves of a crash loop, so that the status doesn't flap with it.
     if state
@@ -87,7 +111,7 @@ fn trouble(container: &ContainerStatus) -> Option<String> {
         .then(|| format!("{}: {reason:.60}", container.name))
 }
 
-fn last_words(end: &ContainerStateTerminated) -> String {
+fn message_tail(end: &ContainerStateTerminated) -> String {
     let message = end.message.as_deref().unwrap_or_default().trim();
     let excess = message.chars().count().saturating_sub(MAX_MESSAGE_CHARS);
     message.chars().skip(excess).collect()
@@ -95,13 +119,13 @@ fn last_words(end: &ContainerStateTerminated) -> String {
 
 /// What `scripts/inspect-driver.sh` reports.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Hardware {
+pub struct DriverReport {
     /// Fit to be a label's value.
     pub driver_version: Option<String>,
     pub accelerator_type: Option<&'static str>,
 }
 
-impl Hardware {
+impl DriverReport {
     fn parse(report: &str) -> Self {
         let field = |name: &str| {
             let mut pairs = report.lines().filter_map(|line| line.split_once('='));
@@ -124,7 +148,7 @@ impl Hardware {
     }
 }
 
-/// Board 0xb1 is in two kinds of server, so it tells nothing.
+/// Returns the kind of server that has this board. Board 0xb1 is in two kinds, so it gives none.
 fn accelerator_type(board: u32, chips: &str) -> Option<&'static str> {
     Some(match (board, chips) {
         (0x02 | 0x21 | 0x24 | 0x27 | 0x28, "8") => "module",
@@ -160,7 +184,7 @@ mod tests {
             ("version=not a label\nboard=0xb1", None, None),
             ("", None, None),
         ] {
-            let hardware = Hardware::parse(report);
+            let hardware = DriverReport::parse(report);
             assert_eq!(hardware.driver_version.as_deref(), version);
             assert_eq!(hardware.accelerator_type, kind);
         }

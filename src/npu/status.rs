@@ -1,49 +1,56 @@
 //! A policy's status, from what one reconcile has seen. Pure.
 
+use std::{cmp::Reverse, collections::BTreeMap};
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
-use serde_json::Value;
 
 use super::{
     component::Component,
-    object::{items, text},
-    site::{Site, Slot},
-    sync::Outcome,
-    upgrade::{State, Step},
+    component_state,
+    health::Verdict,
+    node_stack::{NodeStack, Slot},
+    plan::Plan,
+    render::ClusterFacts,
+    sync::SyncOutcome,
+    upgrade_record::State,
 };
 use crate::{
     api::npu::{
-        Policy,
-        status::{ComponentState, ComponentStatus, NodeCounts, PolicyStatus},
+        Policy, keys,
+        status::{ComponentState, NodeCounts, PolicyStatus},
     },
     api::text::some_of,
     model::time::Moment,
 };
 
 pub const READY: &str = "Ready";
+pub const QUARANTINE_HALTED: &str = "QuarantineHalted";
 pub const COMPONENT_STATES: [&str; 5] =
     ["pending", "deploying", "running", "terminated", "unmanaged"];
 /// A condition's message may hold 32 KiB.
 const MAX_MESSAGE_BYTES: usize = 8192;
+const MAX_ACCELERATOR_TYPES: usize = 16;
 
-pub struct Findings<'a> {
+pub struct StatusInputs<'a> {
     pub policy: &'a Policy,
-    pub namespace: &'a str,
+    pub cluster: &'a ClusterFacts,
+    pub kubernetes_minor: u32,
     /// Of the managed components.
-    pub outcomes: &'a [(Component, Outcome)],
-    pub sites: &'a [Site<'a>],
-    pub steps: &'a [Step<'a>],
+    pub outcomes: &'a [(Component, SyncOutcome)],
+    pub plan: &'a Plan<'a>,
     pub has_nfd_labels: bool,
+    pub deletion_blocker: Option<String>,
     /// Those that belong to no one component.
     pub errors: &'a [String],
     pub now: Moment,
 }
 
-impl Findings<'_> {
+impl StatusInputs<'_> {
     pub fn status(&self) -> PolicyStatus {
         let before = self.policy.status.clone().unwrap_or_default();
         let states: Vec<_> = (Component::ALL.iter().copied())
-            .filter(|it| *it != Component::Installer)
-            .map(|it| (it, self.state_of(it)))
+            .filter(|it| !it.is_upgrade_helper())
+            .map(|it| (it, component_state::of(it, self.outcomes, self.plan.nodes)))
             .collect();
         let problems = self.problems(&states);
         let (reason, mut parts) = match problems.first() {
@@ -75,67 +82,25 @@ impl Findings<'_> {
                 "spec.paused stops every change",
             ));
         }
+        if let Some(halt) = &self.plan.quarantine.halt {
+            conditions.push(condition(QUARANTINE_HALTED, true, "TooManyFaults", halt));
+        }
         PolicyStatus {
             phase: if is_ready { READY } else { "NotReady" }.into(),
-            namespace: self.namespace.into(),
+            namespace: self.cluster.namespace.clone(),
             observed_generation: self.policy.metadata.generation,
             conditions,
             component_statuses: states
                 .into_iter()
-                .map(|(it, state)| succeed(&before, it, state))
+                .map(|(it, state)| component_state::with_previous(&before, it, state))
                 .collect(),
             nodes: self.counts(),
+            accelerator_types: self.accelerator_types(),
+            defaults: Some(self.cluster.choices.to_status()),
         }
     }
 
-    fn state_of(&self, component: Component) -> ComponentState {
-        let outcome = self.outcomes.iter().find(|(it, _)| *it == component);
-        let (kind, reason, message) = match outcome.map(|(_, outcome)| outcome) {
-            None => ("unmanaged", "ComponentUnmanaged", String::new()),
-            Some(Outcome::Failed(error)) => ("terminated", "ReconcileFailed", error.clone()),
-            Some(Outcome::Conflict(key)) => (
-                "pending",
-                "ComponentConflict",
-                format!("{key} exists and is not this policy's: remove it, or set managed: false"),
-            ),
-            Some(Outcome::Deferred(why)) => ("pending", "Reconciling", why.clone()),
-            Some(Outcome::AwaitsGates) => {
-                ("pending", "Reconciling", "adopting its DaemonSet".into())
-            }
-            Some(Outcome::Synced(workload)) => match self.lag(component, workload) {
-                Some(lag) => ("deploying", "PodNotRunning", lag),
-                None if component.is_per_node() && self.slots(component).next().is_none() => {
-                    ("pending", "NoNPUNodes", String::new())
-                }
-                None => ("running", "Reconciled", String::new()),
-            },
-        };
-        ComponentState {
-            r#type: kind.into(),
-            reason: reason.into(),
-            message,
-        }
-    }
-
-    fn slots(&self, component: Component) -> impl Iterator<Item = (&Site<'_>, &Slot<'_>)> {
-        self.sites
-            .iter()
-            .filter_map(move |site| Some((site, site.slot(component)?)))
-    }
-
-    /// What keeps a workload from being rolled out.
-    fn lag(&self, component: Component, workload: &Value) -> Option<String> {
-        if !component.is_per_node() {
-            return deployment_lag(workload);
-        }
-        let behind = self
-            .slots(component)
-            .filter(|(_, slot)| !slot.is_rolled_out());
-        some_of(behind.map(|(site, slot)| format!("{} ({})", site.node.name, site.obstacle(slot))))
-            .map(|nodes| format!("not rolled out on {nodes}"))
-    }
-
-    /// Each with a reason, the gravest first.
+    /// Returns what keeps the policy from being Ready, each with a reason, the gravest first.
     fn problems(&self, states: &[(Component, ComponentState)]) -> Vec<(&'static str, String)> {
         let of_components = |wanted: &'static [&str], reason: &'static str| {
             (states
@@ -143,14 +108,17 @@ impl Findings<'_> {
                 .filter(move |(_, state)| wanted.contains(&state.reason.as_str())))
             .map(move |(component, state)| (reason, format!("{component}: {}", state.message)))
         };
-        let upgrades = || self.sites.iter().zip(self.steps);
-        let failed = self.sites.iter().filter_map(|site| {
-            let record = site.node.upgrade().filter(|it| it.state == State::Failed)?;
-            Some(format!("{} ({})", site.node.name, record.message))
+        let upgrades = || self.plan.nodes.iter().zip(&self.plan.upgrades);
+        let failed = self.plan.nodes.iter().filter_map(|node| {
+            let record = node
+                .facts
+                .upgrade()
+                .filter(|it| it.state == State::Failed)?;
+            Some(format!("{} ({})", node.facts.name, record.message))
         });
-        let active = upgrades().filter_map(|(site, step)| {
-            let state = site
-                .node
+        let active = upgrades().filter_map(|(node, step)| {
+            let state = node
+                .facts
                 .upgrade()
                 .filter(|it| it.state != State::Failed)?
                 .state
@@ -160,20 +128,38 @@ impl Findings<'_> {
                 .as_ref()
                 .map(|it| format!(": {it}"))
                 .unwrap_or_default();
-            Some(format!("{} ({state}{blocker})", site.node.name))
+            Some(format!("{} ({state}{blocker})", node.facts.name))
         });
-        let pending =
-            upgrades()
-                .filter(|(_, step)| step.is_pending)
-                .map(|(site, step)| match &step.blocker {
-                    Some(blocker) => format!("{} ({blocker})", site.node.name),
-                    None => site.node.name.clone(),
-                });
-        let unsupported = self.policy.spec.unsupported().into_iter();
+        let mut pending: Vec<_> = upgrades().filter(|(_, step)| step.is_pending).collect();
+        // Only a few are named, so those with something to say come first.
+        pending.sort_by_key(|(_, step)| step.blocker.is_none());
+        let pending = pending.into_iter().map(|(node, step)| match &step.blocker {
+            Some(blocker) => format!("{} ({blocker})", node.facts.name),
+            None => node.facts.name.clone(),
+        });
+        let names = |wanted: &dyn Fn(&NodeStack) -> bool| {
+            some_of(
+                self.plan
+                    .nodes
+                    .iter()
+                    .filter(|it| wanted(it))
+                    .map(|it| it.facts.name.clone()),
+            )
+        };
+        let unsplit = names(&|it| self.policy.spec.splits_dynamically() && it.cannot_split());
+        let unsupported = (self.policy.spec.unsupported().into_iter().map(String::from)).chain(
+            unsplit.map(|nodes| format!("devicePlugin.dynamicSplit on the chips of {nodes}")),
+        );
+        let chipless = names(&|it| it.lacks_chips() && it.slots.iter().all(Slot::is_rolled_out));
         (self
-            .errors
+            .deletion_blocker
             .iter()
-            .map(|error| ("ReconcileFailed", error.clone())))
+            .map(|it| ("DeletionBlocked", it.clone())))
+        .chain(
+            self.errors
+                .iter()
+                .map(|error| ("ReconcileFailed", error.clone())),
+        )
         .chain(of_components(&["ReconcileFailed"], "ReconcileFailed"))
         .chain(of_components(&["ComponentConflict"], "ComponentConflict"))
         .chain(some_of(failed).map(|it| ("UpgradeFailed", format!("upgrades are halted by {it}"))))
@@ -184,11 +170,17 @@ impl Findings<'_> {
             &["Reconciling", "PodNotRunning"],
             "ComponentNotReady",
         ))
+        .chain(chipless.map(|it| {
+            (
+                "NoAllocatableChips",
+                format!("no chip is allocatable on {it}"),
+            )
+        }))
         .collect()
     }
 
     fn success(&self) -> (&'static str, Vec<String>) {
-        let (reason, message) = if self.sites.iter().any(Site::is_served) {
+        let (reason, message) = if self.plan.nodes.iter().any(NodeStack::is_served) {
             ("Reconciled", "all components are rolled out")
         } else if self.has_nfd_labels {
             ("NoNPUNodes", "no node to serve has an Ascend NPU")
@@ -203,41 +195,99 @@ impl Findings<'_> {
 
     /// What is worth knowing but doesn't keep the policy from being Ready.
     fn remarks(&self) -> impl Iterator<Item = String> {
-        let skipped = (self.sites.iter())
-            .filter_map(|site| Some(format!("{} ({})", site.node.name, site.skipped.as_ref()?)));
+        let skipped = (self.plan.nodes.iter())
+            .filter_map(|node| Some(format!("{} ({})", node.facts.name, node.skipped.as_ref()?)));
         let wanted = self.policy.spec.driver.named_version();
-        let kept = (self.sites.iter().zip(self.steps))
-            .filter(|(site, step)| {
-                site.has_other_driver_than(wanted) && !step.is_pending && step.record.is_none()
+        let kept = (self.plan.nodes.iter().zip(&self.plan.upgrades))
+            .filter(|(node, step)| {
+                node.has_other_driver_than(wanted) && !step.is_pending && step.record.is_none()
             })
-            .filter_map(|(site, _)| {
-                Some(format!("{} ({})", site.node.name, site.driver_version()?))
+            .filter_map(|(node, _)| {
+                Some(format!("{} ({})", node.facts.name, node.driver_version()?))
             });
         let skipped = some_of(skipped).map(|nodes| format!("skipped {nodes}"));
         let kept = some_of(kept).map(|nodes| {
             format!("another driver stays on {nodes}, as upgrades are off or skipped")
         });
-        skipped.into_iter().chain(kept)
+        let unhealthy =
+            self.plan
+                .nodes
+                .iter()
+                .zip(&self.plan.health)
+                .filter_map(|(node, health)| {
+                    let health = health
+                        .as_ref()
+                        .filter(|it| it.verdict == Verdict::Unhealthy)?;
+                    Some(format!("{} ({})", node.facts.name, health.reason))
+                });
+        let unhealthy = some_of(unhealthy)
+            .map(|nodes| format!("{} is False on {nodes}", keys::HEALTH_CONDITION));
+        let stranded = self.plan.stranded.iter().filter_map(|(_, pod)| {
+            Some(format!(
+                "{}/{} ({})",
+                pod.namespace,
+                pod.name,
+                pod.refusal.as_ref()?
+            ))
+        });
+        let stranded =
+            some_of(stranded).map(|pods| format!("cannot yet evict from failed chips: {pods}"));
+        [skipped, kept, unhealthy, stranded]
+            .into_iter()
+            .flatten()
+            .chain(self.cluster.choices.remarks(self.kubernetes_minor))
     }
 
     fn counts(&self) -> NodeCounts {
         let mut counts = NodeCounts::default();
-        for (site, step) in self
-            .sites
+        for (node, step) in self
+            .plan
+            .nodes
             .iter()
-            .zip(self.steps)
-            .filter(|(site, _)| site.node.has_npu())
+            .zip(&self.plan.upgrades)
+            .filter(|(node, _)| node.facts.has_npu())
         {
             counts.total += 1;
-            match site.node.upgrade() {
+            match node.facts.upgrade() {
                 Some(record) if record.state == State::Failed => counts.upgrade_failed += 1,
                 Some(_) => counts.upgrading += 1,
-                None if site.skipped.is_some() => counts.skipped += 1,
+                None if node.skipped.is_some() => counts.skipped += 1,
                 None if step.is_pending => counts.upgrade_pending += 1,
-                None => counts.ready += i32::from(site.slots.iter().all(Slot::is_rolled_out)),
+                None => {
+                    counts.ready +=
+                        i32::from(node.slots.iter().all(Slot::is_rolled_out) && !node.lacks_chips())
+                }
             }
+            counts.quarantined += i32::from(node.facts.is_quarantined());
         }
+        let health = self.plan.health.iter().flatten();
+        counts.unhealthy = health
+            .map(|it| i32::from(it.verdict == Verdict::Unhealthy))
+            .sum();
         counts
+    }
+
+    fn accelerator_types(&self) -> Vec<String> {
+        let mut counts = BTreeMap::<&str, usize>::new();
+        let has_910 = |node: &&NodeStack| {
+            node.is_served() && node.facts.label(keys::ACCELERATOR) == Some(keys::ACCELERATOR_910)
+        };
+        for kind in self
+            .plan
+            .nodes
+            .iter()
+            .filter(has_910)
+            .filter_map(NodeStack::accelerator_type)
+        {
+            *counts.entry(kind).or_default() += 1;
+        }
+        let mut kinds: Vec<_> = counts.into_iter().collect();
+        kinds.sort_by_key(|(_, count)| Reverse(*count));
+        kinds
+            .into_iter()
+            .take(MAX_ACCELERATOR_TYPES)
+            .map(|(kind, _)| kind.into())
+            .collect()
     }
 
     fn condition(
@@ -262,50 +312,5 @@ impl Findings<'_> {
             last_transition_time: unchanged
                 .map_or(Time(self.now.into()), |it| it.last_transition_time.clone()),
         }
-    }
-}
-
-fn deployment_lag(deployment: &Value) -> Option<String> {
-    let status = &deployment["status"];
-    let is_rolled_out = status["observedGeneration"] == deployment["metadata"]["generation"]
-        && (["replicas", "updatedReplicas", "availableReplicas"].iter())
-            .all(|count| status[count] == deployment["spec"]["replicas"]);
-    if is_rolled_out {
-        return None;
-    }
-    let refusal = items(&status["conditions"])
-        .iter()
-        .find(|it| it["type"] == "ReplicaFailure");
-    let selector = deployment["spec"]["template"]["spec"]["nodeSelector"].as_object();
-    let labels = selector
-        .into_iter()
-        .flatten()
-        .map(|(key, value)| format!("{key}={}", text(value)));
-    Some(match refusal {
-        Some(refusal) => text(&refusal["message"]).into(),
-        None => format!(
-            "no pod is available yet on the nodes with {}",
-            some_of(labels).unwrap_or_default()
-        ),
-    })
-}
-
-/// The state before the last change of type is kept.
-fn succeed(before: &PolicyStatus, component: Component, state: ComponentState) -> ComponentStatus {
-    let earlier = before
-        .component_statuses
-        .iter()
-        .find(|it| it.name == component.path());
-    let prev_state = earlier.and_then(|it| match it.state.r#type == state.r#type {
-        true => it.prev_state.clone(),
-        false => Some(ComponentState {
-            message: String::new(),
-            ..it.state.clone()
-        }),
-    });
-    ComponentStatus {
-        name: component.path().into(),
-        state,
-        prev_state,
     }
 }

@@ -26,6 +26,10 @@ pub struct Host {
     pub stuck: BTreeSet<&'static str>,
     /// Deleted pods stay Terminating.
     pub keeps_deleted_pods: bool,
+    /// The driver's pod is still installing the first driver.
+    pub is_installing: bool,
+    /// The check of the driver's package fails with these words.
+    pub package_error: Option<&'static str>,
     /// Replacing the driver fails with these words.
     pub upgrade_error: Option<&'static str>,
     /// Replacing the driver claims success but changes nothing.
@@ -59,6 +63,16 @@ impl Kubelets {
             "status": {"capacity": npus, "allocatable": npus},
         });
         self.add_node(name, objects::merged(npu, patch)).await;
+    }
+
+    /// Sets how many chips a node has, and how many of them are healthy.
+    pub async fn set_chips(&self, name: &str, capacity: u32, allocatable: u32) {
+        let chips = |count: u32| json!({"huawei.com/Ascend910": count.to_string()});
+        let status =
+            json!({"status": {"capacity": chips(capacity), "allocatable": chips(allocatable)}});
+        self.api
+            .patch(&format!("{}/{name}/status", objects::NODES), &status)
+            .await;
     }
 
     pub async fn add_control_plane_node(&self, name: &str) {
@@ -136,12 +150,23 @@ impl Kubelets {
             let request = (Method::DELETE, path, json!({"gracePeriodSeconds": 0}));
             return (!host.keeps_deleted_pods && sent != Some(None)).then_some((None, request));
         }
-        let runs = !host.stuck.iter().any(|prefix| name.starts_with(prefix));
+        let app = text(&metadata["labels"]["app"]);
+        let held_up = match (app, host.package_error) {
+            ("npu-driver-check", Some(error)) => Some(ended("check", 3, error)),
+            ("npu-driver-upgrade", _) if host.stuck.contains(app) => {
+                Some(container("replace", json!({"running": {}})))
+            }
+            ("npu-driver", _) if host.is_installing => {
+                Some(container("install", json!({"running": {}})))
+            }
+            _ => (host.stuck.iter().any(|prefix| name.starts_with(prefix))).then_some(Value::Null),
+        };
+        let runs = held_up.is_none();
         if sent == Some(Some(runs)) {
             return None;
         }
-        let status = match text(&metadata["labels"]["app"]) {
-            _ if !runs => status(false, Value::Null),
+        let status = match app {
+            _ if !runs => status(false, held_up.unwrap_or_default()),
             "npu-driver" => host.install(pod),
             "npu-driver-upgrade" => {
                 let others = pods
@@ -203,8 +228,15 @@ fn status(ready: bool, init_containers: Value) -> Value {
 }
 
 fn ended(name: &str, code: i32, message: &str) -> Value {
-    let state = json!({"terminated": {"exitCode": code, "message": message}});
-    json!([{"name": name, "image": "", "imageID": "", "ready": code == 0, "restartCount": 0, "state": state}])
+    container(
+        name,
+        json!({"terminated": {"exitCode": code, "message": message}}),
+    )
+}
+
+fn container(name: &str, state: Value) -> Value {
+    let ready = state["terminated"]["exitCode"] == 0;
+    json!([{"name": name, "image": "", "imageID": "", "ready": ready, "restartCount": 0, "state": state}])
 }
 
 fn text(value: &Value) -> &str {

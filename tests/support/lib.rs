@@ -6,6 +6,7 @@ mod control_plane;
 pub mod fake_kubelet;
 pub mod fuzz;
 pub mod kubelet;
+pub mod npu_reports;
 pub mod objects;
 mod operator;
 mod process;

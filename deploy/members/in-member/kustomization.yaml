@@ -15,6 +15,12 @@ patches:
       - {op: replace, path: /spec/replicas, value: 1}
       - {op: add, path: /spec/template/spec/containers/0/args/-, value: --controllers=webhook}
       - {op: add, path: /spec/template/spec/containers/0/args/-, value: --leader-elect=false}
+  # That replica doesn't serve NPU admission.
+  - patch: |
+      $patch: delete
+      apiVersion: admissionregistration.k8s.io/v1
+      kind: MutatingWebhookConfiguration
+      metadata: {name: headroom-npu}
 images:
   - name: headroom
     newName: headroom

@@ -2,6 +2,13 @@
 
 pub const PREFIX: &str = "npu.openfuyao.com/";
 pub const FINALIZER: &str = "npu.openfuyao.com/node-labels";
+/// Policy annotation, the user's: `"true"` lets a deletion go ahead while NPU pods run.
+pub const FORCE_DELETE: &str = "npu.openfuyao.com/force-delete";
+
+/// The type of the Node condition that says whether its NPUs have faults.
+pub const HEALTH_CONDITION: &str = "NPUHealthy";
+/// The key of the taint on a quarantined node.
+pub const QUARANTINE_TAINT: &str = "npu.openfuyao.com/unhealthy";
 
 /// Node label, the user's: `"false"` opts out. With `.<component>` appended, of that one alone.
 pub const DEPLOY: &str = "npu.openfuyao.com/deploy";
@@ -18,6 +25,8 @@ pub const UPGRADE: &str = "npu.openfuyao.com/upgrade";
 /// Node annotation: which values of the shared keys we wrote.
 pub const WRITTEN: &str = "npu.openfuyao.com/written";
 
+pub const ARCHITECTURE: &str = "kubernetes.io/arch";
+
 pub const PRESENT: &str = "openfuyao.com/npu.present";
 pub const RUNTIME: &str = "openfuyao.com/container.runtime";
 pub const MASTER_SELECTOR: &str = "masterselector";
@@ -25,6 +34,7 @@ pub const MASTER: &str = "dls-master-node";
 pub const WORKER_SELECTOR: &str = "workerselector";
 pub const WORKER_ROLE: &str = "node-role.kubernetes.io/worker";
 pub const ACCELERATOR: &str = "accelerator";
+pub const ACCELERATOR_910: &str = "huawei-Ascend910";
 pub const ACCELERATOR_TYPE: &str = "accelerator-type";
 pub const HOST_ARCH: &str = "host-arch";
 pub const NODED_ENABLE: &str = "nodeDEnable";
@@ -58,3 +68,10 @@ pub const SHARED_ANNOTATIONS: [&str; 4] = [
 pub const COMPONENT: &str = "npu.openfuyao.com/component";
 /// Annotation on an owned object or a pod template: a digest of what was rendered.
 pub const REVISION: &str = "npu.openfuyao.com/revision";
+/// Annotation on a DaemonSet: a digest of its pod template without the text of our scripts.
+pub const SETTINGS: &str = "npu.openfuyao.com/settings";
+
+/// Whether this is one of the device plugin's resources: chips, parts of chips, or AI cores.
+pub fn is_npu_resource(name: &str) -> bool {
+    name.starts_with("huawei.com/Ascend") || name.starts_with("huawei.com/npu")
+}

@@ -4,6 +4,7 @@ pub mod keys;
 pub mod node;
 pub mod parts;
 pub mod pod;
+pub mod quarantine;
 pub mod sections;
 pub mod status;
 pub mod upgrade;
@@ -16,11 +17,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use self::{sections::*, status::PolicyStatus};
+use self::{parts::Command, quarantine::Quarantine, sections::*, status::PolicyStatus};
 use super::Crd;
 
 /// The only name that a policy may have.
 pub const POLICY_NAME: &str = "cluster";
+/// Makes the device plugin split chips on demand.
+pub const DYNAMIC_SPLIT_FLAG: &str = "-presetVirtualDevice=false";
 
 #[derive(Clone, Debug, Default, CustomResource, Serialize, Deserialize, JsonSchema)]
 #[kube(
@@ -36,6 +39,7 @@ pub const POLICY_NAME: &str = "cluster";
     printcolumn = r#"{"name":"Status","type":"string","jsonPath":".status.phase"}"#,
     printcolumn = r#"{"name":"Nodes","type":"integer","jsonPath":".status.nodes.total"}"#,
     printcolumn = r#"{"name":"Ready","type":"integer","jsonPath":".status.nodes.ready"}"#,
+    printcolumn = r#"{"name":"Unhealthy","type":"integer","jsonPath":".status.nodes.unhealthy"}"#,
     printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#
 )]
 #[serde(default, rename_all = "camelCase")]
@@ -53,10 +57,12 @@ pub struct PolicySpec {
     pub vccontroller: VolcanoController,
     pub vcscheduler: VolcanoScheduler,
     pub clusterd: ClusterD,
-    pub rscontroller: ResilienceController,
+    /// resilience-controller has reached its end of life, and runs only if this section is present.
+    pub rscontroller: Option<ResilienceController>,
     pub exporter: Exporter,
     pub mindiotft: MindIo,
     pub mindioacp: MindIoAcp,
+    pub quarantine: Quarantine,
     pub vnpu: Unsupported,
     pub dra: Unsupported,
     pub infer_operator: Unsupported,
@@ -64,6 +70,20 @@ pub struct PolicySpec {
 }
 
 impl PolicySpec {
+    /// Whether Volcano, ours or the user's, chooses each pod's chips.
+    pub fn uses_volcano(&self) -> bool {
+        self.volcano.flavor != Flavor::Mindcluster || self.vcscheduler.workload.basics.managed.0
+    }
+
+    /// Whether chips are split on demand. The plugin and the scheduler must agree on that, so it
+    /// is off in both if either can't have it.
+    pub fn splits_dynamically(&self) -> bool {
+        let Command { command, args } = &self.device_plugin.workload.command_spec;
+        let mut words = command.iter().chain(args).peekable();
+        let plugin_can = words.peek().is_none() || words.any(|it| it.contains(DYNAMIC_SPLIT_FLAG));
+        self.device_plugin.dynamic_split && self.uses_volcano() && plugin_can
+    }
+
     /// The settings that are on and that headroom cannot carry out.
     pub fn unsupported(&self) -> Vec<&'static str> {
         [
@@ -75,6 +95,10 @@ impl PolicySpec {
             (
                 "nodeD.containerSnapshot",
                 self.node_d.container_snapshot.enabled,
+            ),
+            (
+                "devicePlugin.dynamicSplit without Volcano, or with a commandSpec that lacks -presetVirtualDevice=false,",
+                self.device_plugin.dynamic_split && !self.splits_dynamically(),
             ),
         ]
         .into_iter()

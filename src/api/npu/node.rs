@@ -1,9 +1,12 @@
 //! The parts of a Node that the NPU operator needs.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::api::core::v1::{Node, Taint};
 use kube::{Resource, api::ObjectMeta};
 use serde::Deserialize;
 
+use super::keys;
 use crate::api::slim;
 
 #[derive(Clone, Debug, Deserialize, Resource)]
@@ -29,6 +32,8 @@ pub struct Spec {
 pub struct Status {
     conditions: Vec<Condition>,
     pub node_info: Info,
+    capacity: BTreeMap<String, String>,
+    allocatable: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -38,15 +43,36 @@ pub struct Info {
     pub container_runtime_version: String,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+/// A condition without its times, which change with each heartbeat.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
-struct Condition {
-    r#type: String,
-    status: String,
+pub struct Condition {
+    pub r#type: String,
+    pub status: String,
+    pub reason: String,
+    pub message: String,
 }
 
 impl Status {
-    pub fn is_ready(&self) -> bool {
-        (self.conditions.iter()).any(|it| it.r#type == "Ready" && it.status == "True")
+    pub fn condition(&self, kind: &str) -> Option<&Condition> {
+        self.conditions.iter().find(|it| it.r#type == kind)
     }
+
+    pub fn is_ready(&self) -> bool {
+        self.condition("Ready")
+            .is_some_and(|it| it.status == "True")
+    }
+
+    /// Whether a device plugin has registered chips, healthy or not.
+    pub fn has_chips(&self) -> bool {
+        has_npus(&self.capacity)
+    }
+
+    pub fn has_allocatable_chips(&self) -> bool {
+        has_npus(&self.allocatable)
+    }
+}
+
+fn has_npus(resources: &BTreeMap<String, String>) -> bool {
+    (resources.iter()).any(|(name, amount)| keys::is_npu_resource(name) && amount != "0")
 }

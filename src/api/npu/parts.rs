@@ -4,7 +4,7 @@ use std::{borrow::Cow, collections::BTreeMap};
 
 use k8s_openapi::{
     api::core::v1::{EnvVar, Toleration, Volume, VolumeMount},
-    apimachinery::pkg::api::resource::Quantity,
+    apimachinery::pkg::{api::resource::Quantity, util::intstr::IntOrString},
 };
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
@@ -26,6 +26,31 @@ impl<const MIN: u32, const MAX: u32, const DEFAULT: u32> JsonSchema for Bounded<
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
         json_schema!({"type": "integer", "format": "int32", "minimum": MIN, "maximum": MAX})
+    }
+}
+
+/// A number of nodes, or a percentage of the NPU nodes that is rounded up.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[schemars(extend("pattern" = "^(100|[1-9][0-9]?)%$", "x-kubernetes-validations" = [{
+    "rule": "type(self) == string || (self >= 1 && self <= 5000)",
+    "message": "must be a number from 1 to 5000, or a percentage such as 25%",
+}]))]
+pub struct NodeLimit(IntOrString);
+
+impl Default for NodeLimit {
+    fn default() -> Self {
+        Self(IntOrString::String("25%".into()))
+    }
+}
+
+impl NodeLimit {
+    /// The limit among this many nodes.
+    pub fn of(&self, nodes: usize) -> usize {
+        match &self.0 {
+            IntOrString::Int(count) => usize::try_from(*count).unwrap_or(0),
+            IntOrString::String(text) => (text.trim_end_matches('%').parse())
+                .map_or(0, |percent: usize| (nodes * percent).div_ceil(100)),
+        }
     }
 }
 
@@ -52,6 +77,22 @@ pub struct Image {
     #[schemars(extend("enum" = ["", "Always", "IfNotPresent", "Never"]))]
     pub image_pull_policy: String,
     pub image_pull_secrets: Vec<String>,
+}
+
+impl Image {
+    /// The tag that the policy gives, by itself or as part of `repository`.
+    pub fn named_tag(&self) -> Option<&str> {
+        match self.tag.as_str() {
+            "" => tag_of(&self.repository),
+            tag => Some(tag),
+        }
+    }
+}
+
+/// The tag of a whole image reference.
+pub fn tag_of(reference: &str) -> Option<&str> {
+    let name = reference.split('@').next()?.rsplit('/').next()?;
+    Some(name.split_once(':')?.1)
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -99,6 +99,9 @@ pub struct DevicePlugin {
     /// Prepares the log directory.
     pub init_image_spec: Image,
     pub log_rotate: PlainLog,
+    /// Split chips into vNPUs on demand, for pods that ask for huawei.com/npu-core. Sets the plugin
+    /// and Volcano's scheduler together. Only the 310P and the 910B can do this.
+    pub dynamic_split: bool,
 }
 
 /// Ascend Operator, which runs AscendJobs.
@@ -132,6 +135,9 @@ pub struct NodeD {
 #[serde(default, rename_all = "camelCase")]
 pub struct Volcano {
     pub flavor: Flavor,
+    /// If absent, the version in an image tag; else the one that already runs; else the one that
+    /// Huawei supports on this version of Kubernetes.
+    pub version: Option<VolcanoVersion>,
     #[schemars(range(min = 0, max = 2_147_483_647))]
     pub run_as_user: Option<i64>,
     #[schemars(range(min = 0, max = 2_147_483_647))]
@@ -149,6 +155,34 @@ pub enum Flavor {
     Mindcluster,
     Vnpu,
     External,
+}
+
+/// The versions of Volcano that Huawei builds with its NPU plugin.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(description = "")]
+pub enum VolcanoVersion {
+    #[default]
+    #[serde(rename = "v1.9.0")]
+    V1_9,
+    #[serde(rename = "v1.12.0")]
+    V1_12,
+}
+
+impl VolcanoVersion {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::V1_9 => "v1.9.0",
+            Self::V1_12 => "v1.12.0",
+        }
+    }
+
+    /// The last minor version of Kubernetes 1 on which Huawei supports it.
+    pub fn last_kubernetes_minor(self) -> u32 {
+        match self {
+            Self::V1_9 => 29,
+            Self::V1_12 => 34,
+        }
+    }
 }
 
 /// Volcano's controllers.

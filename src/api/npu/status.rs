@@ -15,6 +15,22 @@ pub struct PolicyStatus {
     pub conditions: Vec<Condition>,
     pub component_statuses: Vec<ComponentStatus>,
     pub nodes: NodeCounts,
+    /// The commonest first: the kinds of server that have 910 chips, as in the node label
+    /// accelerator-type. Admission selects one for a pod that names none.
+    pub accelerator_types: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub defaults: Option<Defaults>,
+}
+
+/// What fields that the spec leaves out mean here, so that neither a new release of the operator
+/// nor one of Kubernetes replaces or removes what runs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Defaults {
+    /// The version of Volcano that runs; empty while Volcano isn't managed.
+    pub volcano_version: String,
+    /// Whether resilience-controller runs because it was installed when that was the default.
+    pub resilience_controller: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -40,11 +56,14 @@ pub struct ComponentState {
 #[serde(default, rename_all = "camelCase")]
 pub struct NodeCounts {
     pub total: i32,
-    /// Every component is rolled out there.
+    /// Every component is rolled out there, and chips are allocatable.
     pub ready: i32,
-    /// Opted out, or with an unsupported runtime.
+    /// Opted out, or with an unsupported runtime or chip.
     pub skipped: i32,
     pub upgrade_pending: i32,
     pub upgrading: i32,
     pub upgrade_failed: i32,
+    /// Their condition NPUHealthy is False.
+    pub unhealthy: i32,
+    pub quarantined: i32,
 }

@@ -1,13 +1,12 @@
 //! `spec.driver.upgradePolicy`.
 
-use k8s_openapi::apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::parts::Bounded;
+use super::parts::{Bounded, NodeLimit};
 
 const MONTH: u32 = 30 * 24 * 60 * 60;
-const DEFAULT_UNAVAILABLE_PERCENT: usize = 25;
 
 /// How changes to the driver, the runtime and the device plugin reach the nodes.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -19,25 +18,10 @@ pub struct UpgradePolicy {
     pub max_parallel_upgrades: Bounded<1, 5000, 1>,
     /// How many NPU nodes may be cordoned or NotReady, for any reason, before no further one is
     /// cordoned: a number, or a percentage that is rounded up. 25% if absent.
-    #[schemars(extend("pattern" = "^(100|[1-9][0-9]?)%$", "x-kubernetes-validations" = [{
-        "rule": "type(self) == string || (self >= 1 && self <= 5000)",
-        "message": "must be a number from 1 to 5000, or a percentage such as 25%",
-    }]))]
-    pub max_unavailable: Option<IntOrString>,
+    pub max_unavailable: Option<NodeLimit>,
     pub wait_for_completion: WaitForCompletion,
     pub pod_deletion: PodDeletion,
     pub install: Install,
-}
-
-impl UpgradePolicy {
-    pub fn max_unavailable_of(&self, nodes: usize) -> usize {
-        let share = |percent: usize| (nodes * percent).div_ceil(100);
-        match &self.max_unavailable {
-            Some(IntOrString::Int(count)) => usize::try_from(*count).unwrap_or(0),
-            Some(IntOrString::String(text)) => text.trim_end_matches('%').parse().map_or(0, share),
-            None => share(DEFAULT_UNAVAILABLE_PERCENT),
-        }
-    }
 }
 
 /// Before any pod is evicted.

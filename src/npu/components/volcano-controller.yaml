@@ -48,3 +48,16 @@ crds:
   - {group: bus.volcano.sh, version: v1alpha1, kind: Command, plural: commands}
   - {group: flow.volcano.sh, version: v1alpha1, kind: JobTemplate, plural: jobtemplates, shortNames: [jt], status: true}
   - {group: flow.volcano.sh, version: v1alpha1, kind: JobFlow, plural: jobflows, shortNames: [jf], status: true, phase: .status.state.phase}
+volcano112:
+  image: swr.cn-south-1.myhuaweicloud.com/ascendhub/vc-controller-manager:v1.12.0-v26.1.0
+  args: [--enable-healthz=true, --enable-metrics=true]
+  env:
+    - {name: KUBE_POD_NAMESPACE, value: volcano-system}
+    - {name: HELM_RELEASE_NAME, value: volcano}
+  rules:
+    - {apiGroups: [scheduling.volcano.sh], resources: [podgroups, queues, queues/status], verbs: [patch]}
+    - {apiGroups: [apps], resources: [statefulsets], verbs: [list, watch]}
+    - {apiGroups: [topology.volcano.sh], resources: [hypernodes, hypernodes/status], verbs: [get, list, watch, create, update, patch, delete]}
+    - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+  crds:
+    - {group: topology.volcano.sh, version: v1alpha1, kind: HyperNode, plural: hypernodes, shortNames: [hn], status: true, clusterScoped: true}

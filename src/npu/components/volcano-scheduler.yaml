@@ -65,3 +65,19 @@ crds:
   - {group: scheduling.volcano.sh, version: v1beta1, kind: PodGroup, plural: podgroups, shortNames: [pg, podgroup-v1beta1], phase: .status.phase}
   - {group: scheduling.volcano.sh, version: v1beta1, kind: Queue, plural: queues, shortNames: [q, queue-v1beta1], status: true, clusterScoped: true}
   - {group: nodeinfo.volcano.sh, version: v1alpha1, kind: Numatopology, plural: numatopologies, shortNames: [numatopo], clusterScoped: true}
+volcano112:
+  image: swr.cn-south-1.myhuaweicloud.com/ascendhub/vc-scheduler:v1.12.0-v26.1.0
+  args: [--enable-healthz=true, --enable-metrics=true, --kube-api-qps=2000, --kube-api-burst=2000]
+  env:
+    - {name: DEBUG_SOCKET_DIR, value: /tmp/klog-socks}
+  rules:
+    - {apiGroups: [storage.k8s.io], resources: [volumeattachments], verbs: [list, watch]}
+    - {apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [update]}
+    - {apiGroups: [scheduling.volcano.sh], resources: [queues/status], verbs: [patch]}
+    - {apiGroups: [scheduling.volcano.sh], resources: [podgroups, podgroups/status], verbs: [list, watch, update, patch]}
+    - {apiGroups: [topology.volcano.sh], resources: [hypernodes, hypernodes/status], verbs: [get, list, watch]}
+    - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get, list, watch, create, update, patch]}
+    - {apiGroups: [resource.k8s.io], resources: [resourceclaims/status], verbs: [update]}
+    - {apiGroups: [resource.k8s.io], resources: [deviceclasses, resourceslices], verbs: [get, list, watch, create]}
+  crds:
+    - {group: topology.volcano.sh, version: v1alpha1, kind: HyperNode, plural: hypernodes, shortNames: [hn], status: true, clusterScoped: true}

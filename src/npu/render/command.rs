@@ -1,11 +1,11 @@
-//! Commands: the scripts that descriptions name, and the user's override.
+//! Commands: the scripts that definitions name, and the user's override.
 
 use serde_json::{Value, json};
 
 use crate::{
     api::npu::parts::Command,
     npu::{
-        component::Description,
+        component::Definition,
         object::{items, text},
     },
 };
@@ -33,6 +33,11 @@ const SCRIPTS: [(&str, &str); 11] = scripts![
     "with-socket"
 ];
 
+pub fn is_script_name(word: &str) -> bool {
+    SCRIPTS.iter().any(|(name, _)| name[1..] == *word)
+}
+
+/// Replaces each `@name` with the words that it stands for.
 pub fn expand<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
     let expand = |word| match SCRIPTS.iter().find(|(name, _)| *name == word) {
         Some((name, script)) => vec!["sh", "-c", script, name.trim_start_matches('@')],
@@ -42,15 +47,15 @@ pub fn expand<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
     words.into_iter().flat_map(expand).collect()
 }
 
-/// The main container's command and arguments.
-pub fn of(description: &Description, wanted: &Command) -> (Value, Value) {
-    let own = &description.container;
+/// Returns the main container's command and arguments.
+pub fn of(definition: &Definition, wanted: &Command) -> (Value, Value) {
+    let own = &definition.container;
     let command = json!(expand(items(&own["command"]).iter().map(text)));
     match (wanted.command.is_empty(), wanted.args.first()) {
         (false, _) => (json!(wanted.command), json!(wanted.args)),
         (true, None) => (command, own["args"].clone()),
         (true, Some(first)) if first.starts_with('-') => (command, json!(wanted.args)),
         // Written for Huawei's manifest, whose command is a shell.
-        (true, Some(_)) => (json!(description.shell), json!(wanted.args)),
+        (true, Some(_)) => (json!(definition.shell), json!(wanted.args)),
     }
 }

@@ -2,31 +2,32 @@
 
 mod command;
 mod pod;
+mod revision;
 mod settings;
+mod supporting;
 #[cfg(test)]
 mod tests;
 mod volcano;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use k8s_openapi::api::core::v1::Toleration;
 use serde_json::{Value, json};
 
 use self::{pod::Pod, settings::Settings};
 use super::{
-    component::{Catalog, Component, Description, SharedCrd},
-    object::{SERVICE_MONITOR, digest, items, text},
+    component::{Additions, Catalog, Component, Definition},
+    defaults::Choices,
+    object::{Key, digest, items, text},
 };
-use crate::api::npu::{PolicySpec, keys, parts::Placement};
-
-/// The volume that tells a pod its node's containerd socket.
-const SOCKETS: &str = "npu-runtime-sockets";
-pub const ARCHITECTURE_LABEL: &str = "kubernetes.io/arch";
-const RBAC: &str = "rbac.authorization.k8s.io";
+use crate::api::npu::{PolicySpec, keys, parts::Placement, sections::VolcanoVersion};
 
 /// What rendering needs to know of the cluster.
 #[derive(Clone, Debug, Default)]
-pub struct AdmissionCache {
+pub struct ClusterFacts {
     pub namespace: String,
     /// Of the nodes where Volcano's scheduler can run, as in `kubernetes.io/arch`.
     pub architecture: String,
@@ -34,6 +35,9 @@ pub struct AdmissionCache {
     pub sockets: BTreeMap<String, String>,
     /// Keeps the installer even though the policy no longer asks for it.
     pub is_installing: bool,
+    pub choices: Choices,
+    /// The objects in the cluster that have our label.
+    pub labelled: BTreeMap<Key, Arc<Value>>,
 }
 
 /// A managed component.
@@ -56,6 +60,11 @@ impl Rendered {
         self.supporting.iter().chain([&self.workload])
     }
 
+    /// The image of its main container.
+    pub fn image(&self) -> &str {
+        text(&self.workload["spec"]["template"]["spec"]["containers"][0]["image"])
+    }
+
     pub fn images(&self) -> impl Iterator<Item = &str> {
         let pod = &self.workload["spec"]["template"]["spec"];
         (items(&pod["initContainers"]).iter())
@@ -64,19 +73,26 @@ impl Rendered {
     }
 }
 
-pub fn render(catalog: &Catalog, spec: &PolicySpec, around: &AdmissionCache) -> Vec<Rendered> {
+/// Returns the managed components, in the order in which they start.
+pub fn render(catalog: &Catalog, spec: &PolicySpec, cluster: &ClusterFacts) -> Vec<Rendered> {
     let upgrades = spec.driver.upgrade_policy.auto_upgrade && spec.driver.basics.managed.0;
-    let render = |(component, description): (Component, &Description)| {
-        let settings = Settings::of(component, spec);
-        let is_needed = component != Component::Installer || upgrades || around.is_installing;
+    let render = |(component, definition): (Component, &Definition)| {
+        let settings = Settings::of(component, spec, cluster.choices);
+        let is_needed = match component {
+            Component::Installer => upgrades || cluster.is_installing,
+            Component::PackageCheck => upgrades,
+            _ => true,
+        };
         (settings.is_managed() && is_needed).then(|| {
-            let namespace = description.namespace.as_ref().unwrap_or(&around.namespace);
+            let namespace = definition.namespace.as_ref().unwrap_or(&cluster.namespace);
             Renderer {
                 component,
-                description,
+                definition,
+                additions: (definition.volcano112.as_ref())
+                    .filter(|_| cluster.choices.volcano == Some(VolcanoVersion::V1_12)),
                 settings,
                 spec,
-                around,
+                cluster,
                 namespace,
             }
             .render()
@@ -85,7 +101,7 @@ pub fn render(catalog: &Catalog, spec: &PolicySpec, around: &AdmissionCache) -> 
     catalog.iter().filter_map(render).collect()
 }
 
-/// Each namespace and CRD of `stack`, once.
+/// Returns each namespace and CRD of `stack`, once.
 pub fn shared(stack: &[Rendered]) -> Vec<&Value> {
     let mut seen = BTreeSet::new();
     (stack.iter().flat_map(|it| &it.shared))
@@ -95,10 +111,11 @@ pub fn shared(stack: &[Rendered]) -> Vec<&Value> {
 
 struct Renderer<'a> {
     component: Component,
-    description: &'a Description,
+    definition: &'a Definition,
+    additions: Option<&'a Additions>,
     settings: Settings,
     spec: &'a PolicySpec,
-    around: &'a AdmissionCache,
+    cluster: &'a ClusterFacts,
     namespace: &'a str,
 }
 
@@ -107,28 +124,80 @@ impl Renderer<'_> {
         let placement = self.placement();
         let mut template = self.template(&placement);
         drop_empty(&mut template);
-        let revision = digest(&template);
-        let namespaced = self.namespaced(&template).into_iter();
+        let deployed = self.cluster.labelled.get(&Key {
+            api_version: "apps/v1".into(),
+            kind: "DaemonSet".into(),
+            namespace: self.namespace.into(),
+            name: self.definition.name.clone(),
+        });
+        let revision = (deployed.filter(|_| self.is_rolled_by_operator()))
+            .and_then(|it| revision::inherited(&template, it))
+            .unwrap_or_else(|| digest(&template));
+        let settings = revision::settings_digest(&template);
+        let namespaced = supporting::namespaced(
+            self.definition,
+            self.component,
+            self.spec,
+            &self.cluster.sockets,
+            &template,
+        )
+        .into_iter();
         let supporting = (namespaced.map(|it| self.in_namespace(it)))
-            .chain(self.cluster_scoped())
+            .chain(supporting::cluster_scoped(
+                self.definition,
+                self.component,
+                self.spec,
+                self.additions,
+                self.namespace,
+            ))
             .map(|it| self.labelled(it))
             .collect();
         template["metadata"]["annotations"][keys::REVISION] = json!(revision);
+        // No part of the revision, as a pod that already runs doesn't need it.
+        if self.spec.quarantine.enabled
+            && self.component.is_per_node()
+            && !self.component.is_upgrade_helper()
+            && let Some(tolerations) = template["spec"]["tolerations"].as_array_mut()
+        {
+            tolerations.push(json!({"key": keys::QUARANTINE_TAINT, "operator": "Exists"}));
+        }
+        let mut workload = self.workload(template);
+        if self.is_rolled_by_operator() {
+            workload["metadata"]["annotations"][keys::SETTINGS] = json!(settings);
+        }
         let namespace = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {
             "name": self.namespace,
             // Every component mounts host paths.
             "labels": {"pod-security.kubernetes.io/enforce": "privileged"},
         }});
-        let crds = self.description.crds.iter().map(crd);
+        let added = self.additions.iter().flat_map(|it| &it.crds);
+        let crds = self
+            .definition
+            .crds
+            .iter()
+            .chain(added)
+            .map(supporting::crd);
         Rendered {
             component: self.component,
             namespace: self.namespace.into(),
             placement,
             revision,
             supporting,
-            workload: self.labelled(self.in_namespace(self.workload(template))),
-            shared: [namespace].into_iter().chain(crds).collect(),
+            workload: self.labelled(self.in_namespace(workload)),
+            shared: [namespace]
+                .into_iter()
+                .chain(crds)
+                .map(|mut it| {
+                    drop_empty(&mut it);
+                    it
+                })
+                .collect(),
         }
+    }
+
+    /// Whether its DaemonSet leaves outdated pods for the operator to remove.
+    fn is_rolled_by_operator(&self) -> bool {
+        self.component.is_essential() || self.component == Component::Installer
     }
 
     fn placement(&self) -> Placement {
@@ -151,7 +220,7 @@ impl Renderer<'_> {
         };
         if self.component == Component::VolcanoScheduler {
             // Its configuration names a plugin that is built for one architecture.
-            selector.insert(ARCHITECTURE_LABEL.into(), self.around.architecture.clone());
+            selector.insert(keys::ARCHITECTURE.into(), self.cluster.architecture.clone());
         }
         let tolerate = |key: &&str| Toleration {
             key: Some((*key).into()),
@@ -173,12 +242,13 @@ impl Renderer<'_> {
     fn template(&self, placement: &Placement) -> Value {
         let privileged = self.component.is_per_node();
         let mut pod = Pod {
-            description: self.description,
+            definition: self.definition,
+            additions: self.additions,
             settings: &self.settings,
             privileged,
         }
         .spec();
-        if self.component != Component::Installer {
+        if !self.component.is_upgrade_helper() {
             pod["nodeSelector"] = json!(placement.node_selector);
             pod["tolerations"] = json!(placement.tolerations);
         }
@@ -196,23 +266,20 @@ impl Renderer<'_> {
             true => json!({"labels": common.labels, "annotations": common.annotations}),
             false => json!({}),
         };
-        json_patch::merge(&mut metadata["labels"], &json!(self.description.pod_labels));
+        json_patch::merge(&mut metadata["labels"], &json!(self.definition.pod_labels));
         metadata
     }
 
     fn workload(&self, template: Value) -> Value {
         let mut metadata = self.metadata();
-        metadata["name"] = json!(self.description.name);
+        metadata["name"] = json!(self.definition.name);
         let mut spec =
-            json!({"selector": {"matchLabels": self.description.pod_labels}, "template": template});
-        let is_ours_to_roll = self.component == Component::Installer
-            || self.component.follows_upgrade_policy()
-                && self.spec.driver.upgrade_policy.auto_upgrade;
+            json!({"selector": {"matchLabels": self.definition.pod_labels}, "template": template});
         let kind = if self.component.is_per_node() {
             // A share, so that one broken node doesn't stop a rollout.
             spec["updateStrategy"] = json!({
-                "type": if is_ours_to_roll { "OnDelete" } else { "RollingUpdate" },
-                "rollingUpdate": {"maxUnavailable": "25%"},
+                "type": if self.is_rolled_by_operator() { "OnDelete" } else { "RollingUpdate" },
+                "rollingUpdate": {"maxUnavailable": if self.component == Component::PackageCheck { "100%" } else { "25%" }},
             });
             "DaemonSet"
         } else {
@@ -227,73 +294,6 @@ impl Renderer<'_> {
         json!({"apiVersion": "apps/v1", "kind": kind, "metadata": metadata, "spec": spec})
     }
 
-    fn namespaced(&self, template: &Value) -> Vec<Value> {
-        let name = &self.description.name;
-        let config_map = |name, data| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data});
-        let mut objects =
-            vec![json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}})];
-        objects.extend(self.description.objects.iter().cloned());
-        if self.description.needs_socket {
-            let lines = self.around.sockets.iter();
-            let lines: String = lines
-                .map(|(node, socket)| format!("{node} {socket}\n"))
-                .collect();
-            objects.push(config_map(
-                format!("{name}-sockets"),
-                json!({"sockets": lines}),
-            ));
-        }
-        if self.component == Component::VolcanoScheduler {
-            let configuration = volcano::configuration(
-                &self.spec.vcscheduler.scheduler_config_map,
-                text(&template["spec"]["containers"][0]["image"]),
-                text(&template["spec"]["nodeSelector"][ARCHITECTURE_LABEL]),
-            );
-            let data = json!({"volcano-scheduler.conf": configuration});
-            objects.push(config_map(format!("{name}-configmap"), data));
-        }
-        if self.component == Component::Exporter && self.spec.exporter.service_monitor.enabled {
-            objects.push(json!({
-                "apiVersion": "monitoring.coreos.com/v1",
-                "kind": SERVICE_MONITOR,
-                "metadata": {"name": name},
-                "spec": {
-                    "selector": {"matchLabels": self.description.pod_labels},
-                    "endpoints": [{"port": "http"}],
-                },
-            }));
-        }
-        objects
-    }
-
-    fn cluster_scoped(&self) -> Vec<Value> {
-        if self.component == Component::Runtime {
-            let name = self.spec.operator.runtime_class();
-            let metadata = json!({"name": name});
-            return vec![
-                json!({"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": metadata, "handler": name}),
-            ];
-        }
-        if self.description.rules.is_empty() {
-            return Vec::new();
-        }
-        let (version, name) = (
-            format!("{RBAC}/v1"),
-            format!("headroom-npu-{}", self.component),
-        );
-        let account = json!({"kind": "ServiceAccount", "name": self.description.name, "namespace": self.namespace});
-        vec![
-            json!({"apiVersion": version, "kind": "ClusterRole", "metadata": {"name": name}, "rules": self.description.rules}),
-            json!({
-                "apiVersion": version,
-                "kind": "ClusterRoleBinding",
-                "metadata": {"name": name},
-                "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": name},
-                "subjects": [account],
-            }),
-        ]
-    }
-
     fn in_namespace(&self, mut object: Value) -> Value {
         object["metadata"]["namespace"] = json!(self.namespace);
         object
@@ -304,33 +304,6 @@ impl Renderer<'_> {
         drop_empty(&mut object);
         object
     }
-}
-
-/// Its schema is open: the component that it comes with is the one to validate it.
-fn crd(shared: &SharedCrd) -> Value {
-    let age = json!({"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"});
-    let phase = (shared.phase.iter())
-        .map(|path| json!({"name": "Status", "type": "string", "jsonPath": path}));
-    let mut crd = json!({
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {"name": shared.name()},
-        "spec": {
-            "group": shared.group,
-            "scope": if shared.cluster_scoped { "Cluster" } else { "Namespaced" },
-            "names": {"kind": shared.kind, "plural": shared.plural, "shortNames": shared.short_names},
-            "versions": [{
-                "name": shared.version,
-                "served": true,
-                "storage": true,
-                "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
-                "subresources": shared.status.then(|| json!({"status": {}})),
-                "additionalPrinterColumns": phase.chain([age]).collect::<Value>(),
-            }],
-        },
-    });
-    drop_empty(&mut crd);
-    crd
 }
 
 /// Drops nulls and empty lists. An empty map stays, as `emptyDir: {}` means something.

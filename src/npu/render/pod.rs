@@ -1,21 +1,29 @@
-//! A component's pod, from its description and its settings.
+//! A component's pod, from its definition and its settings.
 
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{SOCKETS, command, settings::Settings};
+use super::{command, settings::Settings};
 use crate::{
-    api::npu::parts::{Image, Log, Resources},
+    api::npu::{
+        DYNAMIC_SPLIT_FLAG,
+        parts::{Image, Log, Resources},
+    },
     model::units::Millicores,
     npu::{
-        component::{Description, HostPath, ImageRole},
+        component::{Additions, Definition, HostPath, ImageRole},
         object::{items, text},
     },
 };
 
+/// The volume that tells a pod its node's containerd socket.
+const SOCKETS: &str = "npu-runtime-sockets";
+const STATIC_SPLIT_FLAG: &str = "-presetVirtualDevice=true";
+
 pub struct Pod<'a> {
-    pub description: &'a Description,
+    pub definition: &'a Definition,
+    pub additions: Option<&'a Additions>,
     pub settings: &'a Settings,
     pub privileged: bool,
 }
@@ -23,15 +31,15 @@ pub struct Pod<'a> {
 impl Pod<'_> {
     /// The pod's spec, without its placement.
     pub fn spec(&self) -> Value {
-        let (description, settings) = (self.description, self.settings);
+        let (definition, settings) = (self.definition, self.settings);
         let paths = self.host_paths();
         let container = self.container(&paths);
-        let mut spec = Value::Object(description.pod.clone());
+        let mut spec = Value::Object(definition.pod.clone());
         let volumes = paths
             .iter()
             .map(|it| json!({"name": it.name, "hostPath": {"path": it.path, "type": it.r#type}}));
-        let sockets = (description.needs_socket)
-            .then(|| json!({"name": SOCKETS, "configMap": {"name": format!("{}-sockets", description.name)}}));
+        let sockets = (definition.needs_socket)
+            .then(|| json!({"name": SOCKETS, "configMap": {"name": format!("{}-sockets", definition.name)}}));
         spec["volumes"] = merge_by_name([
             spec["volumes"].take(),
             volumes.chain(sockets).collect(),
@@ -39,8 +47,8 @@ impl Pod<'_> {
         ]);
         spec["initContainers"] = self.init_containers(&container, &paths);
         spec["containers"] = json!([container]);
-        spec["serviceAccountName"] = json!(description.name);
-        spec["automountServiceAccountToken"] = json!(!description.rules.is_empty());
+        spec["serviceAccountName"] = json!(definition.name);
+        spec["automountServiceAccountToken"] = json!(!definition.rules.is_empty());
         spec["runtimeClassName"] = json!(settings.runtime_class);
         if !self.privileged {
             spec["securityContext"] =
@@ -54,16 +62,23 @@ impl Pod<'_> {
 
     fn container(&self, paths: &[HostPath]) -> Value {
         let workload = &self.settings.workload;
-        let mut container = self.description.container.clone();
+        let mut container = self.definition.container.clone();
         self.set_image(&mut container, ImageRole::Main);
         (container["command"], container["args"]) =
-            command::of(self.description, &workload.command_spec);
+            command::of(self.definition, &workload.command_spec);
+        if container["args"] == self.definition.container["args"] {
+            container["args"] = self.own_arguments();
+        }
+        if let Some(probe) = container.pointer_mut("/readinessProbe/exec/command") {
+            *probe = json!(command::expand(items(probe).iter().map(text)));
+        }
         container["env"] = merge_by_name([
             container["env"].take(),
+            json!(self.additions.map(|it| &it.env)),
             self.variables(),
             json!(workload.env),
         ]);
-        let sockets = self.description.needs_socket.then(
+        let sockets = self.definition.needs_socket.then(
             || json!({"name": SOCKETS, "mountPath": format!("/etc/{SOCKETS}"), "readOnly": true}),
         );
         let mounts = merge_by_name([
@@ -81,13 +96,25 @@ impl Pod<'_> {
         };
         security["runAsUser"] = json!(self.settings.user);
         security["runAsGroup"] = json!(self.settings.group);
-        security["readOnlyRootFilesystem"] = json!(self.description.shell.is_some());
+        security["readOnlyRootFilesystem"] = json!(self.definition.shell.is_some());
         container["securityContext"] = security;
         container
     }
 
+    /// Returns the main container's arguments where the policy doesn't replace them.
+    fn own_arguments(&self) -> Value {
+        let defined = items(&self.definition.container["args"])
+            .iter()
+            .map(|it| match text(it) {
+                STATIC_SPLIT_FLAG if self.settings.splits_dynamically => DYNAMIC_SPLIT_FLAG,
+                other => other,
+            });
+        let added = self.additions.iter().flat_map(|it| &it.args);
+        defined.chain(added.map(String::as_str)).collect()
+    }
+
     fn init_containers(&self, main: &Value, paths: &[HostPath]) -> Value {
-        let described = self.description.init_containers.iter().map(|init| {
+        let described = self.definition.init_containers.iter().map(|init| {
             let command = command::expand(init.command.iter().map(String::as_str));
             let mut container = json!({"name": init.name, "command": command});
             self.set_image(&mut container, init.image);
@@ -107,7 +134,8 @@ impl Pod<'_> {
             .collect()
     }
 
-    /// Huawei's manifests leave these directories to be made by hand.
+    /// Returns an init container that hands over the directories which Huawei's manifests leave
+    /// to be prepared by hand.
     fn preparation(&self, main: &Value, paths: &[HostPath]) -> Option<Value> {
         // A volume that the user has replaced is the user's to prepare.
         let replaced = &self.settings.workload.volume_spec.volumes;
@@ -131,7 +159,7 @@ impl Pod<'_> {
                 "capabilities": {"drop": ["ALL"], "add": ["CHOWN", "FOWNER"]},
             },
         });
-        let has_own = self.description.images.contains_key(&ImageRole::Init);
+        let has_own = self.definition.images.contains_key(&ImageRole::Init);
         let role = if has_own {
             ImageRole::Init
         } else {
@@ -144,7 +172,13 @@ impl Pod<'_> {
     fn set_image(&self, container: &mut Value, role: ImageRole) {
         let wanted = (self.settings.init_images.get(&role))
             .unwrap_or(&self.settings.workload.basics.image_spec);
-        let default = self.description.images.get(&role);
+        // A tag of the user's amends the same repository whichever version runs.
+        let added = self
+            .additions
+            .filter(|_| role == ImageRole::Main && wanted.tag.is_empty());
+        let default = added
+            .map(|it| &it.image)
+            .or(self.definition.images.get(&role));
         container["image"] = json!(reference(wanted, default.map_or("", String::as_str)));
         container["imagePullPolicy"] = json!(match wanted.image_pull_policy.as_str() {
             "" => "IfNotPresent",
@@ -154,7 +188,7 @@ impl Pod<'_> {
 
     fn log_file(&self) -> Option<&str> {
         let wanted = self.settings.log.as_ref().map(|log| log.log_file.as_str());
-        (wanted.filter(|file| !file.is_empty())).or(self.description.log_file.as_deref())
+        (wanted.filter(|file| !file.is_empty())).or(self.definition.log_file.as_deref())
     }
 
     fn variables(&self) -> Value {
@@ -177,19 +211,19 @@ impl Pod<'_> {
     }
 
     fn host_paths(&self) -> Vec<HostPath> {
-        let mut paths = self.description.host_paths.clone();
+        let mut paths = self.definition.host_paths.clone();
         if let Some(file) = self.log_file() {
             paths.push(HostPath {
                 name: "log-path".into(),
                 path: directory(file).into(),
                 r#type: Some("DirectoryOrCreate".into()),
                 // A directory of the user's choosing may be shared, like /var/log.
-                owned: self.description.shell.is_some()
-                    && self.description.log_file.as_deref().map(directory) == Some(directory(file)),
+                owned: self.definition.shell.is_some()
+                    && self.definition.log_file.as_deref().map(directory) == Some(directory(file)),
                 ..HostPath::default()
             });
         }
-        if self.description.shell.is_some() {
+        if self.definition.shell.is_some() {
             paths.push(HostPath {
                 name: "localtime".into(),
                 path: "/etc/localtime".into(),
@@ -213,7 +247,7 @@ fn mount(path: &HostPath) -> Value {
     json!({"name": path.name, "mountPath": at, "readOnly": path.read_only})
 }
 
-/// A later entry takes the place of an earlier one of its name.
+/// Joins lists. A later entry takes the place of an earlier one of its name.
 fn merge_by_name<const N: usize>(lists: [Value; N]) -> Value {
     let mut merged: Vec<Value> = Vec::new();
     for entry in lists.iter().flat_map(items) {
@@ -225,7 +259,7 @@ fn merge_by_name<const N: usize>(lists: [Value; N]) -> Value {
     merged.into()
 }
 
-/// One volume may be mounted twice, but one path can't be.
+/// Joins mounts. The user's replace ours of the same volume or path.
 fn merge_mounts(own: &Value, wanted: &Value) -> Value {
     let is_replaced = |mount: &Value| {
         (items(wanted).iter())
@@ -235,7 +269,7 @@ fn merge_mounts(own: &Value, wanted: &Value) -> Value {
     kept.chain(items(wanted)).cloned().collect()
 }
 
-/// A default that would put a request above its limit follows the user's value.
+/// Applies the user's amounts. A default that would put a request above its limit follows them.
 fn merge_resources(resources: &mut Value, wanted: &Resources) {
     let amount = |quantity: &str| quantity.parse::<Millicores>().ok();
     for (name, limit) in &wanted.limits {
@@ -253,6 +287,7 @@ fn merge_resources(resources: &mut Value, wanted: &Resources) {
     }
 }
 
+/// Returns the whole image reference that `wanted` makes of `default`.
 fn reference(wanted: &Image, default: &str) -> String {
     let (mut registry, mut repository, mut tag) =
         (&*wanted.registry, &*wanted.repository, &*wanted.tag);

@@ -8,13 +8,17 @@ use crate::{
         parts::{Basics, Image, Log, Managed, Resources, Workload},
         sections::{Flavor, MindIo},
     },
-    npu::component::{Component, ImageRole},
+    npu::{
+        component::{Component, ImageRole},
+        defaults::Choices,
+    },
 };
 
 const DEFAULT_DRIVER_VERSION: &str = "25.5.0";
 /// Huawei's `hwMindX`.
 const MINDX_USER: i64 = 9000;
 
+/// What a policy says about one component.
 #[derive(Default)]
 pub struct Settings {
     pub workload: Workload,
@@ -25,11 +29,13 @@ pub struct Settings {
     pub user: i64,
     pub group: i64,
     pub runtime_class: Option<String>,
+    /// Whether this is the device plugin, and it splits chips on demand.
+    pub splits_dynamically: bool,
 }
 
 impl Settings {
-    pub fn of(component: Component, spec: &PolicySpec) -> Self {
-        let mut settings = section(component, spec);
+    pub fn of(component: Component, spec: &PolicySpec, choices: Choices) -> Self {
+        let mut settings = section(component, spec, choices);
         let user = if component.is_per_node() {
             0
         } else {
@@ -44,6 +50,12 @@ impl Settings {
         // The plugin hands out devices in the runtime's way only if it runs under it itself.
         if component == Component::DevicePlugin && spec.oci_runtime.basics.managed.0 {
             settings.runtime_class = Some(spec.operator.runtime_class().into());
+        }
+        settings.splits_dynamically =
+            component == Component::DevicePlugin && spec.splits_dynamically();
+        // The scheduler reads useClusterInfoManager only when it starts, and this restarts it.
+        if component == Component::VolcanoScheduler && !spec.clusterd.workload.basics.managed.0 {
+            settings = settings.variable("USE_CLUSTERD", false);
         }
         settings
     }
@@ -88,15 +100,14 @@ impl Settings {
     }
 }
 
-fn section(component: Component, spec: &PolicySpec) -> Settings {
+fn section(component: Component, spec: &PolicySpec, choices: Choices) -> Settings {
     use ImageRole::{Config, Init};
-    let has_volcano =
-        spec.volcano.flavor != Flavor::Mindcluster || spec.vcscheduler.workload.basics.managed.0;
+    let has_volcano = spec.uses_volcano();
     match component {
         Component::Driver => driver(spec)
             .image(Init, &spec.driver.init_image_spec)
             .log(&spec.driver.log_rotate.0),
-        Component::Installer => {
+        Component::Installer | Component::PackageCheck => {
             let mut settings =
                 driver(spec).variable("NPU_REBOOT", spec.driver.upgrade_policy.install.reboot);
             settings.workload.basics.managed = Managed(true);
@@ -130,7 +141,9 @@ fn section(component: Component, spec: &PolicySpec) -> Settings {
             Settings::new(&spec.clusterd.workload).log(&spec.clusterd.log_rotate.0)
         }
         Component::Resilience => {
-            let section = &spec.rscontroller;
+            let mut section = spec.rscontroller.clone().unwrap_or_default();
+            section.basics.managed.0 &=
+                spec.rscontroller.is_some() || choices.keeps_resilience_controller;
             let mut settings = Settings::basic(&section.basics).log(&section.log_rotate.0);
             settings.workload.command_spec = section.command_spec.clone();
             settings.or_resources(&section.resources)

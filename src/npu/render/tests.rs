@@ -1,15 +1,15 @@
 use std::collections::BTreeMap;
 
 use super::*;
-use crate::npu::{manifest, object::Key};
+use crate::npu::manifest;
 
 fn rendered(spec: &PolicySpec) -> Vec<Rendered> {
-    let around = AdmissionCache {
+    let cluster = ClusterFacts {
         namespace: "npu".into(),
         architecture: "amd64".into(),
-        ..AdmissionCache::default()
+        ..ClusterFacts::default()
     };
-    render(&Catalog::load().unwrap(), spec, &around)
+    render(&Catalog::load().unwrap(), spec, &cluster)
 }
 
 fn of(spec: Value) -> Vec<Rendered> {
@@ -39,7 +39,7 @@ fn env(container: &Value) -> BTreeMap<&str, &str> {
 }
 
 #[test]
-fn an_empty_spec_gives_the_twelve_under_upstreams_names() {
+fn an_empty_spec_gives_eleven_components_under_upstreams_names() {
     let names: Vec<_> = of(json!({}))
         .iter()
         .map(|it| Key::of(&it.workload).to_string())
@@ -55,7 +55,6 @@ fn an_empty_spec_gives_the_twelve_under_upstreams_names() {
             "Deployment volcano-system/volcano-controllers",
             "Deployment volcano-system/volcano-scheduler",
             "Deployment mindx-dl/clusterd",
-            "Deployment mindx-dl/resilience-controller",
             "DaemonSet npu-exporter/npu-exporter",
             "DaemonSet npu/mindio-tft",
             "DaemonSet npu/mindio-acp",
@@ -163,5 +162,107 @@ fn no_value_of_the_policy_becomes_part_of_a_command() {
                 "{word}"
             );
         }
+    }
+}
+
+fn revisions(stack: &[Rendered]) -> BTreeMap<Key, &str> {
+    stack
+        .iter()
+        .map(|it| (Key::of(&it.workload), it.revision.as_str()))
+        .collect()
+}
+
+/// A change to a default, or to the script of a pod that its DaemonSet or Deployment rolls, fails here.
+#[test]
+fn the_pods_of_the_first_release_stay_until_the_policy_changes() {
+    let workloads = include_str!("../../../tests/fixtures/npu/workloads-0.1.0.jsonl").lines();
+    let workloads: Vec<Value> = workloads
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+    let over = |workloads: &[Value], spec: &Value| {
+        let cluster = ClusterFacts {
+            namespace: "openfuyao-colocation".into(),
+            architecture: "arm64".into(),
+            choices: Choices {
+                volcano: Some(VolcanoVersion::V1_9),
+                keeps_resilience_controller: true,
+            },
+            labelled: workloads
+                .iter()
+                .map(|it| (Key::of(it), Arc::new(it.clone())))
+                .collect(),
+            ..ClusterFacts::default()
+        };
+        let mut stack = render(
+            &Catalog::load().unwrap(),
+            &serde_json::from_value(spec.clone()).unwrap(),
+            &cluster,
+        );
+        stack.retain(|it| it.component != Component::PackageCheck);
+        stack
+    };
+    let revision = |it: &'_ Value| {
+        text(&it["spec"]["template"]["metadata"]["annotations"][keys::REVISION]).to_owned()
+    };
+    let released: Vec<_> = workloads.iter().map(revision).collect();
+    let mut spec = json!({"driver": {"version": "25.5.0", "upgradePolicy": {"autoUpgrade": true}}});
+    let first = over(&workloads, &spec);
+    assert_eq!(
+        first.iter().map(|it| &it.revision).collect::<Vec<_>>(),
+        Vec::from_iter(&released)
+    );
+    assert!(
+        first[1].workload.to_string().contains("effective"),
+        "new pods get the new script"
+    );
+
+    let applied: Vec<_> = first.iter().map(|it| it.workload.clone()).collect();
+    spec["quarantine"] = json!({"enabled": true});
+    assert_eq!(revisions(&over(&applied, &spec)), revisions(&first));
+    spec["ociRuntime"] = json!({"interval": 90});
+    for deployed in [&workloads, &applied] {
+        let changed = over(deployed, &spec)
+            .into_iter()
+            .zip(&released)
+            .filter(|(it, was)| it.revision != **was);
+        assert_eq!(
+            changed.map(|(it, _)| it.component).collect::<Vec<_>>(),
+            [Component::Runtime]
+        );
+    }
+}
+
+#[test]
+fn the_plugin_and_the_scheduler_split_chips_together_or_not_at_all() {
+    let command = |args| json!({"devicePlugin": {"commandSpec": {"args": [args]}}});
+    for (mut spec, splits) in [
+        (json!({}), true),
+        (
+            json!({"vcscheduler": {"schedulerConfigMap": "tiers: []"}}),
+            true,
+        ),
+        (command("device-plugin -presetVirtualDevice=false"), true),
+        (command("-logLevel=1"), false),
+        (json!({"vcscheduler": {"managed": false}}), false),
+    ] {
+        spec["devicePlugin"]["dynamicSplit"] = json!(true);
+        let policy: PolicySpec = serde_json::from_value(spec.clone()).unwrap();
+        let all = json!(
+            rendered(&policy)
+                .iter()
+                .flat_map(Rendered::owned)
+                .collect::<Vec<_>>()
+        )
+        .to_string();
+        let found = [
+            "-presetVirtualDevice=false",
+            r#"presetVirtualDevice: \"false\""#,
+        ]
+        .map(|it| all.contains(it));
+        assert_eq!(
+            (found, policy.unsupported().is_empty()),
+            ([splits; 2], splits),
+            "{spec}"
+        );
     }
 }

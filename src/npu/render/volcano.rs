@@ -1,11 +1,15 @@
 //! The configuration of Volcano's scheduler.
 
+use serde_json::{Value, json};
+
+use crate::api::npu::parts::tag_of;
+
 const DEFAULT: &str = include_str!("../components/volcano-scheduler.conf");
 const PLUGIN: &str = "volcano-npu";
 /// From this MindCluster release on, the plugin's name has no architecture.
-const FIRST_WITHOUT_ARCHITECTURE: [u32; 3] = [26, 1, 1];
+const FIRST_WITHOUT_ARCHITECTURE: [u32; 3] = [26, 1, 0];
 
-/// `wanted`, or the default, naming the NPU plugin as it is called in `image`. If the tag doesn't
+/// Returns `wanted`, or the default, naming the NPU plugin as it is called in `image`. If the tag doesn't
 /// tell, the name is left as it is.
 pub fn configuration(wanted: &str, image: &str, architecture: &str) -> String {
     let text = if wanted.is_empty() { DEFAULT } else { wanted };
@@ -20,15 +24,10 @@ pub fn configuration(wanted: &str, image: &str, architecture: &str) -> String {
     })
 }
 
-/// A tag is Volcano's version and MindCluster's, as in `v1.9.0-v7.3.0`.
+/// Returns the name of the NPU plugin in `image`, whose tag is Volcano's version and
+/// MindCluster's, as in `v1.9.0-v7.3.0`.
 fn plugin_name(image: &str, architecture: &str) -> Option<String> {
-    let (_, tag) = image
-        .split('@')
-        .next()?
-        .rsplit('/')
-        .next()?
-        .split_once(':')?;
-    let version = tag.split_once("-v")?.1.split('-').next()?;
+    let version = tag_of(image)?.split_once("-v")?.1.split('-').next()?;
     let numbers = version.split('.').map(|it| it.parse().unwrap_or(0));
     if numbers.ge(FIRST_WITHOUT_ARCHITECTURE) {
         return Some(format!("{PLUGIN}_v{version}"));
@@ -39,6 +38,36 @@ fn plugin_name(image: &str, architecture: &str) -> Option<String> {
         "aarch64"
     };
     Some(format!("{PLUGIN}_v{version}_linux-{machine}"))
+}
+
+/// Returns the configuration with these parameters of the NPU plugin set to `"false"`. Text that
+/// needs no change, or that the scheduler couldn't read either, is returned as it is.
+pub fn turn_off(parameters: &[&str], text: String) -> String {
+    let changed = || {
+        let mut configuration: Value = serde_saphyr::from_str(&text).ok()?;
+        let sections = configuration
+            .as_object_mut()?
+            .entry("configurations")
+            .or_insert(Value::Null);
+        if sections.is_null() {
+            *sections = json!([]);
+        }
+        let sections = sections.as_array_mut()?;
+        let is_init = |section: &Value| section["name"] == "init-params";
+        if !sections.iter().any(is_init) {
+            sections.push(json!({"name": "init-params"}));
+        }
+        let arguments = &mut sections.iter_mut().find(|it| is_init(it))?["arguments"];
+        if parameters.iter().all(|name| arguments[name] == "false") {
+            return None;
+        }
+        json_patch::merge(
+            arguments,
+            &parameters.iter().map(|name| (*name, "false")).collect(),
+        );
+        serde_saphyr::to_string(&configuration).ok()
+    };
+    changed().unwrap_or(text)
 }
 
 #[cfg(test)]
@@ -63,10 +92,35 @@ mod tests {
                 "amd64",
                 "volcano-npu_v26.1.1",
             ),
+            ("vc:v1.12.0-v26.1.0", "arm64", "volcano-npu_v26.1.0"),
             ("r:5000/vc", "amd64", "volcano-npu_mine"),
         ] {
             let text = configuration("- name: volcano-npu_mine\n- x", image, architecture);
             assert_eq!(text, format!("- name: {name}\n- x"));
+        }
+    }
+
+    #[test]
+    fn a_parameter_is_turned_off_however_the_configuration_has_it() {
+        for text in [
+            DEFAULT,
+            "tiers: []",
+            "configurations:",
+            "configurations: [{name: enqueue, arguments: {a: 1}}, {name: init-params}]",
+            r#"configurations: [{name: init-params, arguments: {"useClusterInfoManager":"true"}}]"#,
+        ] {
+            let changed = turn_off(&["useClusterInfoManager"], text.into());
+            let parsed: Value = serde_saphyr::from_str(&changed).unwrap();
+            let init = parsed["configurations"].as_array().unwrap().last().unwrap();
+            assert_eq!(
+                init["arguments"]["useClusterInfoManager"], "false",
+                "{changed}"
+            );
+            assert_eq!(
+                parsed["tiers"],
+                serde_saphyr::from_str::<Value>(text).unwrap()["tiers"]
+            );
+            assert_eq!(turn_off(&[], text.into()), text);
         }
     }
 }

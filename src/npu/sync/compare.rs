@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::anchor::ANCHOR;
 use crate::{
     api::{keys::FIELD_MANAGER, npu::keys},
     model::units::Millicores,
@@ -9,28 +10,36 @@ use crate::{
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Claim {
+pub enum Ownership {
     Ours,
     /// Upstream's operator made it for this very policy.
-    Inherited,
+    Upstream,
     Foreign,
 }
 
-pub fn claim(live: &Value, owner: &Value) -> Claim {
+/// Tells whose `live` is. `owner` is the reference to the policy.
+pub fn ownership(live: &Value, owner: &Value) -> Ownership {
     let metadata = &live["metadata"];
     let owners = items(&metadata["ownerReferences"]);
     let was_applied = metadata["annotations"][keys::REVISION].is_string();
     match owners.iter().any(|it| it["uid"] == owner["uid"]) {
-        true if was_applied => Claim::Ours,
-        true => Claim::Inherited,
+        true if was_applied => Ownership::Ours,
+        true => Ownership::Upstream,
         // Its reference was removed, or is to an earlier policy.
-        false if was_applied && owners.iter().all(|it| it["kind"] == owner["kind"]) => Claim::Ours,
-        false => Claim::Foreign,
+        false
+            if was_applied
+                && owners
+                    .iter()
+                    .all(|it| it["kind"] == owner["kind"] || it["name"] == ANCHOR) =>
+        {
+            Ownership::Ours
+        }
+        false => Ownership::Foreign,
     }
 }
 
-/// `rendered` as it is applied over `live`.
-pub fn completed(rendered: &Value, live: Option<&Value>, owner: &Value) -> Value {
+/// Returns `rendered` as it is applied over `live`. Without `owners`, it names none.
+pub fn completed(rendered: &Value, live: Option<&Value>, owners: &[Value]) -> Value {
     let mut wanted = rendered.clone();
     // A workload's selector can't be changed, so its pods must go on matching it.
     if let Some(spec) = live
@@ -56,7 +65,9 @@ pub fn completed(rendered: &Value, live: Option<&Value>, owner: &Value) -> Value
     }
     // Covers what was removed from the policy, which no comparison of fields would notice.
     wanted["metadata"]["annotations"][keys::REVISION] = json!(digest(rendered));
-    wanted["metadata"]["ownerReferences"] = json!([owner]);
+    if !owners.is_empty() {
+        wanted["metadata"]["ownerReferences"] = json!(owners);
+    }
     wanted
 }
 
@@ -87,7 +98,7 @@ fn has_amounts(live: &Value, wanted: &Value) -> bool {
     (wanted.as_object().into_iter().flatten()).all(|(name, it)| amount(&live[name]) == amount(it))
 }
 
-/// Changes with anything that we might have to repair.
+/// Returns a digest that changes with anything that we might have to repair.
 pub fn fingerprint(live: &Value) -> String {
     let mut live = live.clone();
     let metadata = &live["metadata"];
@@ -100,7 +111,7 @@ pub fn fingerprint(live: &Value) -> String {
     digest(&live)
 }
 
-/// `managedFields` with the whole spec as ours, if anyone else has a part of it. An apply then
+/// Returns `managedFields` with the whole spec as ours, if anyone else has a part. An apply then
 /// removes what we don't ask for, such as upstream's containers, instead of merging with it.
 pub fn with_spec_as_ours(live: &Value) -> Option<Value> {
     let mut entries = items(&live["metadata"]["managedFields"]).to_vec();

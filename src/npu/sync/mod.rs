@@ -1,5 +1,6 @@
-//! Brings the objects of a policy into being, and removes those that it no longer asks for.
+//! Applies the objects of a policy, and removes those that it no longer asks for.
 
+pub mod anchor;
 mod compare;
 pub mod shared;
 
@@ -18,7 +19,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tracing::info;
 
-use self::compare::{Claim, claim};
+use self::compare::{Ownership, ownership};
 use super::{
     object::{Key, SERVICE_MONITOR, digest, items, text},
     render::Rendered,
@@ -29,7 +30,7 @@ use crate::{
 };
 
 #[derive(Clone, Debug)]
-pub enum Outcome {
+pub enum SyncOutcome {
     /// Every object is as rendered. This is the workload, with its status.
     Synced(Arc<Value>),
     /// Upstream's DaemonSet is taken over once the nodes have its gate, or its pods would go.
@@ -48,13 +49,17 @@ pub struct Syncer<'a> {
     pub client: &'a Client,
     /// The owner reference to the policy.
     pub owner: Value,
-    pub labelled: BTreeMap<Key, Arc<Value>>,
+    /// The references that each object should have: that one, and the anchor's. None during a
+    /// deletion, when the garbage collector may have removed some.
+    pub owners: Vec<Value>,
+    pub labelled: &'a BTreeMap<Key, Arc<Value>>,
     pub applied: &'a Applied,
     pub is_paused: bool,
 }
 
 impl Syncer<'_> {
-    pub async fn sync(&self, rendered: &Rendered, gates_are_open: bool) -> Outcome {
+    /// Makes the objects of one component as they are rendered.
+    pub async fn sync(&self, rendered: &Rendered, gates_are_open: bool) -> SyncOutcome {
         self.try_sync(rendered, gates_are_open)
             .await
             .unwrap_or_else(|stopped| stopped)
@@ -64,7 +69,7 @@ impl Syncer<'_> {
         &self,
         rendered: &Rendered,
         gates_are_open: bool,
-    ) -> Result<Outcome, Outcome> {
+    ) -> Result<SyncOutcome, SyncOutcome> {
         // All are looked at first, so that nothing is added to someone else's installation.
         let mut found = Vec::new();
         for object in rendered.supporting.iter() {
@@ -77,21 +82,21 @@ impl Syncer<'_> {
         if let Some(live) = workload.as_deref()
             && rendered.component.is_per_node()
             && !self.is_paused
-            && claim(live, &self.owner) == Claim::Inherited
+            && ownership(live, &self.owner) == Ownership::Upstream
         {
             if !gates_are_open {
-                return Ok(Outcome::AwaitsGates);
+                return Ok(SyncOutcome::AwaitsGates);
             }
             let labelled = self.label_pods(live, rendered).await;
             labelled.map_err(|error| failed("label the pods of", &Key::of(live), &error))?;
         }
         self.converge(&rendered.workload, workload)
             .await
-            .map(Outcome::Synced)
+            .map(SyncOutcome::Synced)
     }
 
-    /// From the cache if that is as it should be, else from the API server.
-    async fn observe(&self, rendered: &Value) -> Result<Option<Arc<Value>>, Outcome> {
+    /// Returns the live object: from the cache if that is as it should be, else from the API server.
+    async fn observe(&self, rendered: &Value) -> Result<Option<Arc<Value>>, SyncOutcome> {
         let key = Key::of(rendered);
         if let Some(cached) = self
             .labelled
@@ -106,7 +111,9 @@ impl Syncer<'_> {
             .await
             .map(|live| json!(live))
         {
-            Ok(live) if claim(&live, &self.owner) == Claim::Foreign => Err(Outcome::Conflict(key)),
+            Ok(live) if ownership(&live, &self.owner) == Ownership::Foreign => {
+                Err(SyncOutcome::Conflict(key))
+            }
             Ok(live) => Ok(Some(Arc::new(live))),
             Err(error) if has_code(&error, 404) => Ok(None),
             Err(error) => Err(failed("read", &key, &error)),
@@ -115,27 +122,29 @@ impl Syncer<'_> {
 
     fn is_settled(&self, rendered: &Value, live: &Value) -> bool {
         live["metadata"]["deletionTimestamp"].is_null()
-            && (compare::satisfies(live, &compare::completed(rendered, Some(live), &self.owner))
-                || self.applied.lock().get(&Key::of(rendered))
-                    == Some(&self.result(rendered, live)))
+            && (compare::satisfies(
+                live,
+                &compare::completed(rendered, Some(live), &self.owners),
+            ) || self.applied.lock().get(&Key::of(rendered))
+                == Some(&self.apply_digest(rendered, live)))
     }
 
-    fn result(&self, rendered: &Value, live: &Value) -> String {
-        digest(rendered) + &compare::fingerprint(live)
+    fn apply_digest(&self, rendered: &Value, live: &Value) -> String {
+        digest(&json!([rendered, self.owners])) + &compare::fingerprint(live)
     }
 
     async fn converge(
         &self,
         rendered: &Value,
         live: Option<Arc<Value>>,
-    ) -> Result<Arc<Value>, Outcome> {
+    ) -> Result<Arc<Value>, SyncOutcome> {
         let key = Key::of(rendered);
         match live {
             Some(live) if self.is_settled(rendered, &live) => Ok(live),
             Some(live) if !live["metadata"]["deletionTimestamp"].is_null() => {
-                Err(Outcome::Deferred(format!("{key} is being deleted")))
+                Err(SyncOutcome::Deferred(format!("{key} is being deleted")))
             }
-            _ if self.is_paused => Err(Outcome::Deferred(format!(
+            _ if self.is_paused => Err(SyncOutcome::Deferred(format!(
                 "{key} differs, and the policy is paused"
             ))),
             live => match self.apply(rendered, live.as_deref()).await {
@@ -143,11 +152,11 @@ impl Syncer<'_> {
                     info!(object = %key, "applied");
                     self.applied
                         .lock()
-                        .insert(key, self.result(rendered, &applied));
+                        .insert(key, self.apply_digest(rendered, &applied));
                     Ok(Arc::new(applied))
                 }
                 Err(error) if has_code(&error, 404) && key.kind == SERVICE_MONITOR => {
-                    Err(Outcome::Failed(
+                    Err(SyncOutcome::Failed(
                         "serviceMonitor.enabled needs the Prometheus operator's CRD".into(),
                     ))
                 }
@@ -167,14 +176,14 @@ impl Syncer<'_> {
             api.patch(&key.name, &patch_params(), &Patch::Merge(patch))
                 .await?;
         }
-        let wanted = compare::completed(rendered, live, &self.owner);
+        let wanted = compare::completed(rendered, live, &self.owners);
         Ok(json!(
             api.patch(&key.name, &apply_params(), &Patch::Apply(wanted))
                 .await?
         ))
     }
 
-    /// We watch only pods with our label, and upstream's may stay for a long time.
+    /// Gives the pods of an adopted DaemonSet our label, as we watch no others.
     async fn label_pods(&self, daemon_set: &Value, rendered: &Rendered) -> kube::Result<()> {
         use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
         let selector =
@@ -213,7 +222,7 @@ impl Syncer<'_> {
         for (key, live) in self
             .labelled
             .iter()
-            .filter(|(key, _)| !wanted.contains(key))
+            .filter(|(key, _)| !wanted.contains(key) && key.name != anchor::CANARY)
         {
             let metadata = &live["metadata"];
             let is_owned = items(&metadata["ownerReferences"])
@@ -236,9 +245,9 @@ impl Syncer<'_> {
     }
 }
 
-fn failed(verb: &str, key: &Key, error: &kube::Error) -> Outcome {
+fn failed(verb: &str, key: &Key, error: &kube::Error) -> SyncOutcome {
     match has_code(error, 409) {
-        true => Outcome::Deferred(format!("{key} has just changed")),
-        false => Outcome::Failed(format!("cannot {verb} {key}: {}", explain(error))),
+        true => SyncOutcome::Deferred(format!("{key} has just changed")),
+        false => SyncOutcome::Failed(format!("cannot {verb} {key}: {}", explain(error))),
     }
 }

@@ -11,7 +11,7 @@ use crate::{
     runtime::requests::{explain, has_code, patch_params},
 };
 
-/// Returns the first failure, after trying them all.
+/// Creates those of `objects` that are absent. Returns the first failure, after trying them all.
 pub async fn create_absent(client: &Client, objects: &[&Value]) -> anyhow::Result<()> {
     let create = async |object: &Value| {
         let key = Key::of(object);
@@ -53,13 +53,14 @@ pub async fn disown(
         name,
     };
     let mut keys = BTreeSet::new();
-    for (_, description) in catalog.iter() {
-        let crds = description.crds.iter().map(|crd| crd.name());
+    for (_, definition) in catalog.iter() {
+        let added = definition.volcano112.iter().flat_map(|it| &it.crds);
+        let crds = definition.crds.iter().chain(added).map(|crd| crd.name());
         keys.extend(
             crds.map(|name| key("apiextensions.k8s.io/v1", "CustomResourceDefinition", name)),
         );
         keys.extend(
-            description
+            definition
                 .namespace
                 .clone()
                 .map(|name| key("v1", "Namespace", name)),

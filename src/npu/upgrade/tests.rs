@@ -1,29 +1,36 @@
+use std::collections::BTreeMap;
+
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::*;
+use super::{Rollout, State, restart};
 use crate::{
+    api::npu::keys,
     model::testing::{START, minute, seeded},
     npu::{
+        component::Component,
         node::{NodeFacts, tests::node},
-        pod::{Hardware, PodFacts},
+        node_stack::{NodeStack, Slot},
+        pod::{DriverReport, PodFacts},
+        upgrade_record::UpgradeRecord,
+        user_pods::UserPod,
     },
 };
 
 fn old_driver() -> PodFacts {
-    let hardware = Hardware {
+    let hardware = DriverReport {
         driver_version: Some("1".into()),
         accelerator_type: None,
     };
     PodFacts {
         is_ready: true,
-        hardware: Some(hardware),
+        driver_report: Some(hardware),
         ..PodFacts::default()
     }
 }
 
 fn upgrading(state: State) -> NodeFacts {
-    let mut record = Record::new(false, START);
+    let mut record = UpgradeRecord::new(false, START);
     (record.state, record.driver, record.goal) = (state, Some("2".into()), "goal".into());
     record.is_installing = state == State::ReplacingDriver;
     node(json!({
@@ -32,44 +39,75 @@ fn upgrading(state: State) -> NodeFacts {
     }))
 }
 
-/// Each node's record after one pass, an hour after [`START`].
-fn plan(
-    policy: Value,
-    nodes: &[NodeFacts],
-    pod: &PodFacts,
-    job: Option<Job>,
-) -> Vec<Option<Record>> {
-    let site = |node| Site {
-        node,
+fn stack<'a>(facts: &'a NodeFacts, driver: &'a PodFacts) -> NodeStack<'a> {
+    NodeStack {
+        facts,
         skipped: None,
         slots: vec![Slot {
             component: Component::Driver,
-            pod: Some(pod),
+            pod: Some(driver),
             is_outdated: false,
             untolerated_taint: None,
         }],
-        pods: [(Component::Driver, pod)].into(),
-    };
+        pods: [(Component::Driver, driver)].into(),
+    }
+}
+
+/// Each node's record after one pass, an hour after [`START`].
+fn plan_for(
+    mut policy: Value,
+    nodes: &[NodeStack],
+    pods: &BTreeMap<String, Vec<UserPod>>,
+) -> Vec<Option<UpgradeRecord>> {
+    policy["autoUpgrade"] = json!(policy["autoUpgrade"] != false);
     let rollout = Rollout {
-        policy: &serde_json::from_value(policy.clone()).unwrap(),
-        is_on: policy["autoUpgrade"] != false,
+        policy: &serde_json::from_value(policy).unwrap(),
         driver: Some("2"),
         goal: "goal".into(),
         templates_are_current: true,
-        jobs: &[("a".to_owned(), Vec::from_iter(job))].into(),
+        check_revision: "",
+        splits_dynamically: false,
+        is_deleted: false,
+        pods,
+        surveyed_pods: pods,
         now: minute(60),
     };
-    let steps = rollout.plan(&nodes.iter().map(site).collect::<Vec<_>>());
-    steps.into_iter().map(|step| step.record).collect()
+    super::plan(&rollout, nodes)
+        .into_iter()
+        .map(|step| step.record)
+        .collect()
 }
 
-fn job() -> Option<Job> {
-    Some(Job {
+/// The same for nodes that all have this driver's pod, this job and a usable package.
+fn plan(
+    policy: Value,
+    nodes: &[NodeFacts],
+    driver: &PodFacts,
+    job: Option<UserPod>,
+) -> Vec<Option<UpgradeRecord>> {
+    let check = PodFacts {
+        is_ready: true,
+        ..PodFacts::default()
+    };
+    let checked = |facts| {
+        let mut node = stack(facts, driver);
+        node.pods.insert(Component::PackageCheck, &check);
+        node
+    };
+    plan_for(
+        policy,
+        &nodes.iter().map(checked).collect::<Vec<_>>(),
+        &[("a".to_owned(), Vec::from_iter(job))].into(),
+    )
+}
+
+fn job() -> Option<UserPod> {
+    Some(UserPod {
         namespace: "ml".into(),
         name: "train".into(),
         is_awaited: true,
         must_leave: true,
-        ..Job::default()
+        ..UserPod::default()
     })
 }
 
@@ -77,7 +115,7 @@ fn job() -> Option<Job> {
 fn each_timeout_names_its_blocker() {
     let crashing = PodFacts {
         is_ready: false,
-        trouble: Some("install: CrashLoopBackOff".into()),
+        waiting_reason: Some("install: CrashLoopBackOff".into()),
         ..old_driver()
     };
     for (state, blocker) in [
@@ -135,12 +173,128 @@ fn a_failure_or_turning_upgrades_off_releases_only_untouched_nodes() {
 fn a_record_of_the_first_release_can_be_read() {
     let stored = r#"{"version":1,"state":"replacing-driver","since":"2027-01-15T08:00:00Z","wasCordoned":false,
         "goal":"0a","driver":"25.5.0","restart":["oci-runtime"],"isDisturbed":true,"isInstalling":true,"later":1}"#;
-    assert_eq!(Record::parse(stored).state, State::ReplacingDriver);
-    let unreadable = Record::parse("{");
+    assert_eq!(UpgradeRecord::parse(stored).state, State::ReplacingDriver);
+    let unreadable = UpgradeRecord::parse("{");
     assert_eq!(
         (unreadable.state, unreadable.was_cordoned),
         (State::Failed, true)
     );
+}
+
+#[test]
+fn the_lightest_node_with_a_usable_package_has_the_one_place() {
+    let driver = old_driver();
+    let usable = PodFacts {
+        is_ready: true,
+        ..PodFacts::default()
+    };
+    let unusable = PodFacts {
+        failure: Some("no package".into()),
+        ..PodFacts::default()
+    };
+    let stuck = PodFacts {
+        started: Some(START),
+        ..PodFacts::default()
+    };
+    let stale = PodFacts {
+        revision: "earlier".into(),
+        ..usable.clone()
+    };
+    // Each node's words say what it has. The answer is the node that is in an upgrade afterwards.
+    for (nodes, expected) in [
+        (["idle", "idle"], Some(0)),
+        (["job", "idle"], Some(1)),
+        (["service", "idle"], Some(1)),
+        (["job", "service"], Some(1)),
+        (["job", "job"], Some(0)),
+        (["job", "idle stale"], None),
+        (["job", "idle unusable"], Some(0)),
+        (["job", "idle stuck"], Some(0)),
+        (["idle unusable", "idle unusable"], None),
+        (["job waiting", "idle"], None),
+        (["job waiting", "job"], Some(0)),
+        (["job waiting", "idle unusable"], Some(0)),
+        (["job waiting unusable", "job"], None),
+    ] {
+        let mut pods = BTreeMap::new();
+        let facts = Vec::from_iter(nodes.iter().enumerate().map(|(index, words)| {
+            let mut facts = if words.contains("waiting") {
+                upgrading(State::WaitingForJobs)
+            } else {
+                node(json!({}))
+            };
+            facts.name = index.to_string();
+            let pod = job().filter(|_| !words.contains("idle"));
+            let pod = pod.map(|it| UserPod {
+                is_awaited: words.contains("job"),
+                ..it
+            });
+            pods.insert(facts.name.clone(), Vec::from_iter(pod));
+            facts
+        }));
+        let stacks = Vec::from_iter(facts.iter().zip(nodes).map(|(facts, words)| {
+            let checks = [
+                ("unusable", &unusable),
+                ("stuck", &stuck),
+                ("stale", &stale),
+                ("", &usable),
+            ];
+            let mut node = stack(facts, &driver);
+            node.pods.insert(
+                Component::PackageCheck,
+                checks.iter().find(|it| words.contains(it.0)).unwrap().1,
+            );
+            node
+        }));
+        let records = plan_for(json!({}), &stacks, &pods);
+        let active: Vec<_> = (0..2).filter(|it| records[*it].is_some()).collect();
+        assert_eq!(active, Vec::from_iter(expected), "{nodes:?}");
+    }
+}
+
+#[test]
+fn no_pod_is_evicted_before_the_package_is_checked() {
+    let (facts, driver) = (upgrading(State::WaitingForJobs), old_driver());
+    let records = plan_for(
+        json!({}),
+        &[stack(&facts, &driver)],
+        &[("a".into(), Vec::new())].into(),
+    );
+    assert_eq!(records[0].as_ref().unwrap().state, State::WaitingForJobs);
+}
+
+#[test]
+fn without_upgrades_a_quarter_restarts_at_once_and_no_skipped_node() {
+    let open = json!({Component::Driver.gate(): keys::GATE_OPEN});
+    let mut facts = vec![node(json!({"metadata": {"labels": open}})); 8];
+    facts[0]
+        .labels
+        .insert(keys::SKIP_UPGRADE.into(), "true".into());
+    let mut pods: Vec<_> = (0..8)
+        .map(|it| PodFacts {
+            name: format!("{it}"),
+            ..old_driver()
+        })
+        .collect();
+    let removed = |pods: &[PodFacts]| {
+        let mut nodes: Vec<_> = facts
+            .iter()
+            .zip(pods)
+            .map(|(facts, pod)| stack(facts, pod))
+            .collect();
+        nodes
+            .iter_mut()
+            .for_each(|it| it.slots[0].is_outdated = true);
+        restart::outdated_pods(Component::Driver, &nodes, false)
+            .iter()
+            .map(|it| it.name.as_str())
+            .collect::<String>()
+    };
+    assert_eq!(removed(&pods), "12");
+    pods[5].is_ready = false;
+    assert_eq!(removed(&pods), "51");
+    pods[5].is_installing = true;
+    assert_eq!(removed(&pods), "1");
 }
 
 proptest! {

@@ -1,9 +1,18 @@
 //! The NPU operator, with the real workload controllers, scheduler and garbage collector.
+//!
+//! Scenarios that share a test share its control plane, and each leaves the cluster as it found it.
 
-mod lifecycle;
+mod admission;
+mod changes;
+mod deletion;
+mod first_release;
+mod health;
 mod ownership;
+mod rollout;
 mod schema;
+mod steady;
 mod upgrade;
+mod upgrade_safety;
 
 use serde_json::{Value, json};
 
@@ -13,6 +22,24 @@ const POLICIES: &str = "/apis/npu.openfuyao.com/v1/npuclusterpolicies";
 const POLICY: &str = "/apis/npu.openfuyao.com/v1/npuclusterpolicies/cluster";
 const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 const PLUGIN: &str = "/apis/apps/v1/namespaces/kube-system/daemonsets/ascend-device-plugin";
+const NODED: &str = "/apis/apps/v1/namespaces/mindx-dl/daemonsets/noded";
+const RBAC: &str = "/apis/rbac.authorization.k8s.io/v1";
+const SCHEDULER: &str = "/apis/apps/v1/namespaces/volcano-system/deployments/volcano-scheduler";
+const NFD_LABEL: &str = "feature.node.kubernetes.io/pci-1200_19e5_d802.present";
+const SKIP: &str = "npu.openfuyao.com/skip-upgrade";
+const STATE: &str = "npu.openfuyao.com/upgrade-state";
+/// The components that a node gets by default, sorted.
+const ALL: &[&str] = &[
+    "device-plugin",
+    "driver",
+    "mindioacp",
+    "mindiotft",
+    "noded",
+    "npu-exporter",
+    "oci-runtime",
+];
+/// The sections without which no NPU pod runs.
+const ESSENTIAL: &[&str] = &["driver", "ociRuntime", "devicePlugin"];
 const FLAGS: &[&str] = &["--controllers=npu", "--leader-elect=false"];
 const CONTROLLERS: &str =
     "daemonset,deployment,replicaset,garbagecollector,serviceaccount,disruption";
@@ -41,6 +68,18 @@ impl Rig {
             api: plane.api.clone(),
             plane,
         }
+    }
+
+    /// Starts a cluster with a control-plane node and these NPU nodes, on which `spec` is Ready.
+    async fn ready(spec: Value, nodes: &[&str]) -> Self {
+        let rig = Self::start().await;
+        rig.kubelets.add_control_plane_node("master").await;
+        for node in nodes {
+            rig.kubelets.add_npu_node(node, json!({})).await;
+        }
+        rig.create_policy(spec).await;
+        rig.ready_nodes(nodes.len()).await;
+        rig
     }
 
     async fn create_policy(&self, spec: Value) -> Value {
@@ -97,6 +136,46 @@ impl Rig {
         self.api
             .list(&format!("/api/v1/pods?fieldSelector=spec.nodeName={node}"))
             .await
+    }
+
+    /// The UIDs of a node's pods, which show whether any has been replaced.
+    async fn pod_uids(&self, node: &str) -> Vec<Value> {
+        self.pods_on(node)
+            .await
+            .iter()
+            .map(|it| it["metadata"]["uid"].clone())
+            .collect()
+    }
+
+    /// Whether a pod of the default namespace is there, and not being deleted.
+    async fn has_pod(&self, name: &str) -> bool {
+        let pod = self.api.get(&format!("{}/{name}", objects::PODS)).await;
+        pod.is_object() && pod["metadata"]["deletionTimestamp"].is_null()
+    }
+
+    /// Also prompts a pass, which would otherwise notice only after some seconds.
+    async fn delete_pod(&self, name: &str) {
+        self.api.delete(&format!("{}/{name}", objects::PODS)).await;
+        self.label("master", "stirred", Some(&fastrand::u32(..).to_string()))
+            .await;
+    }
+
+    async fn has_event(&self, subject: &str, reason: &str, words: &str) {
+        eventually(&format!("the Event {reason} about {subject}"), async || {
+            self.api
+                .events(subject, reason)
+                .await
+                .into_iter()
+                .find(|it| it.contains(words))
+        })
+        .await;
+    }
+
+    async fn has_metric(&self, name: &str, labels: &[(&str, &str)], value: f64) {
+        eventually_equals(name, value, async || {
+            self.operator.metrics().await.sum(name, labels)
+        })
+        .await;
     }
 
     /// Waits until the node has the pods of exactly these components, sorted by name.
@@ -166,4 +245,18 @@ fn only(managed: &[&str]) -> Value {
     let sections = "driver ociRuntime devicePlugin trainer nodeD vccontroller vcscheduler clusterd rscontroller exporter mindiotft mindioacp";
     let managed = |section| (section, json!({"managed": managed.contains(&section)}));
     sections.split(' ').map(managed).collect()
+}
+
+fn npu_pod(name: &str, node: &str) -> Value {
+    let mut pod = objects::pod(name, node, json!({}));
+    pod["spec"]["containers"][0]["resources"] = json!({"limits": {"huawei.com/Ascend910": "1"}});
+    pod
+}
+
+/// An NPU pod that runs to completion, which an upgrade waits for.
+fn npu_job(name: &str, node: &str) -> Value {
+    objects::merged(
+        npu_pod(name, node),
+        json!({"spec": {"restartPolicy": "Never"}}),
+    )
 }

@@ -1,3 +1,5 @@
+//! Objects that were there before the policy's.
+
 use super::*;
 
 const VOLCANO: &str = "/apis/apps/v1/namespaces/volcano-system/deployments";
@@ -55,8 +57,7 @@ async fn upstreams_objects_are_adopted_and_nobody_elses() {
 
     // Neither the driver nor, therefore, the plugin's turn has come, and yet its pod must stay.
     rig.kubelets.host("a").stuck.insert("npu-driver");
-    rig.label("a", "npu.openfuyao.com/skip-upgrade", Some("true"))
-        .await;
+    rig.label("a", SKIP, Some("true")).await;
     rig.change(json!({"paused": false})).await;
     rig.reports(
         "ComponentConflict",
@@ -91,7 +92,7 @@ async fn upstreams_objects_are_adopted_and_nobody_elses() {
     assert_eq!(rig.api.get(&queues).await["metadata"]["generation"], 1);
 
     rig.kubelets.host("a").stuck.clear();
-    rig.label("a", "npu.openfuyao.com/skip-upgrade", None).await;
+    rig.label("a", SKIP, None).await;
     rig.shows(POLICY, "/status/nodes/ready", json!(1)).await;
     rig.reports(
         "ComponentConflict",
@@ -127,6 +128,8 @@ async fn upstreams_objects_are_adopted_and_nobody_elses() {
     let monitor =
         "/apis/monitoring.coreos.com/v1/namespaces/npu-exporter/servicemonitors/npu-exporter";
     rig.shows(monitor, "/spec/endpoints/0/port", json!("http"))
+        .await;
+    rig.shows(monitor, "/spec/endpoints/0/honorLabels", json!(true))
         .await;
 }
 

@@ -2,7 +2,7 @@ use super::*;
 
 const OLDER: &str = "tests/integration/npu/older-policy.yaml";
 
-fn render(text: &str, flags: &[&str]) -> Result<String, String> {
+fn render(text: impl AsRef<[u8]>, flags: &[&str]) -> Result<String, String> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text).unwrap();
     printed(headroom(
@@ -57,6 +57,11 @@ async fn policies_are_checked_when_they_are_applied() {
             "spec.driver.version",
         ),
         (upgrades(json!({"maxUnavailable": 0})), "from 1 to 5000"),
+        (json!({"quarantine": {"maxNodes": "0%"}}), "maxNodes"),
+        (
+            json!({"volcano": {"version": "v1.10.0"}}),
+            "supported values",
+        ),
         (
             upgrades(json!({"maxUnavailable": "half"})),
             "maxUnavailable",
@@ -96,6 +101,67 @@ async fn policies_are_checked_when_they_are_applied() {
     assert!(
         overlay.contains("--controllers=colocation,webhook\n") && !overlay.contains("headroom-npu")
     );
+    render_reads_a_file_as_kubectl_does(&plane);
+}
+
+fn render_reads_a_file_as_kubectl_does(plane: &ControlPlane) {
+    let file = |mode: &str| {
+        format!(
+            "apiVersion: npu.openfuyao.com/v1\nkind: NPUClusterPolicy\nmetadata: {{name: cluster}}\nspec:\n  nodeD:\n    managed: yes\n    \
+         volumeSpec:\n      volumes:\n        - name: own\n          secret:\n            defaultMode: {mode}\n"
+        )
+    };
+    let modes = [
+        "0644",
+        "420",
+        "0o644",
+        "0x1A4",
+        "0b110100100",
+        "4_20",
+        "+0644",
+        "420.0",
+        "4.2e2",
+        "00644",
+    ];
+    let mut files = Vec::from(modes.map(|mode| file(mode).into_bytes()));
+    let windows = format!("\u{feff}{}", file("0644").replace('\n', "\r\n"));
+    files.push(windows.encode_utf16().flat_map(u16::to_le_bytes).collect());
+    files.push(windows.into_bytes());
+    let path = plane.directory().join("policy.yaml");
+    for bytes in files {
+        let text = String::from_utf8_lossy(&bytes);
+        std::fs::write(&path, &bytes).unwrap();
+        let read = plane.kubectl(
+            &[
+                "create",
+                "--dry-run=client",
+                "--validate=false",
+                "-o=jsonpath={..defaultMode}",
+                "-f",
+                path.to_str().unwrap(),
+            ],
+            "",
+        );
+        assert_eq!(read.as_deref(), Ok("420"), "{text}");
+        let rendered = render(&bytes, &[]).unwrap_or_else(|error| panic!("{text}: {error}"));
+        assert!(rendered.contains("defaultMode: 420\n"), "{text}");
+    }
+}
+
+#[test]
+fn render_picks_volcano_for_the_version_of_kubernetes() {
+    for (version, tag) in [
+        ("1.29", "v1.9.0-v7.3.0"),
+        ("v1.30.2-eks-1", "v1.12.0-v26.1.0"),
+    ] {
+        let images = render(
+            policy(json!({})).to_string(),
+            &["--images", "--kubernetes-version", version],
+        )
+        .unwrap();
+        assert_eq!(images.matches(tag).count(), 2, "{images}");
+        assert!(!images.contains("resilience"));
+    }
 }
 
 #[test]
@@ -105,7 +171,7 @@ fn render_lists_each_image_once() {
         json!({"trainer": {"imageSpec": {"registry": "mirror.example"}}}),
     );
     assert_eq!(
-        render(&policy(spec).to_string(), &["--images"])
+        render(policy(spec).to_string(), &["--images"])
             .unwrap()
             .lines()
             .collect::<Vec<_>>(),

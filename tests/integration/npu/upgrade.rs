@@ -1,3 +1,5 @@
+//! A driver upgrade of many nodes.
+
 use std::{collections::BTreeMap, sync::Arc};
 
 use futures::StreamExt;
@@ -5,7 +7,6 @@ use parking_lot::Mutex;
 
 use super::*;
 
-const STATE: &str = "npu.openfuyao.com/upgrade-state";
 const NO_SCALE_DOWN: &str = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
 const BUDGETS: &str = "/apis/policy/v1/namespaces/default/poddisruptionbudgets";
 const NODES: usize = 20;
@@ -23,17 +24,19 @@ async fn twenty_nodes_are_upgraded_within_the_limits_through_crashes_and_failure
             .await;
     }
     let policy = json!({"driver": {"version": "24.1.RC3", "upgradePolicy": {"autoUpgrade": true, "maxUnavailable": "25%"}}});
-    rig.create_policy(objects::merged(
-        only(&["driver", "ociRuntime", "devicePlugin"]),
-        policy,
-    ))
-    .await;
-    rig.ready_nodes(NODES).await;
-    rig.label("n18", "npu.openfuyao.com/skip-upgrade", Some("true"))
+    rig.create_policy(objects::merged(only(ESSENTIAL), policy))
         .await;
+    rig.ready_nodes(NODES).await;
+    // The node with jobs would otherwise go last.
+    for name in &names[1..] {
+        rig.label(name, SKIP, Some("true")).await;
+    }
     let peaks = watch_peaks(&rig).await;
 
     resumes_in_each_state(&mut rig).await;
+    for name in names.iter().filter(|it| *it != "n18") {
+        rig.label(name, SKIP, None).await;
+    }
     halts_on_a_failure(&mut rig).await;
     assert_eq!(*peaks.lock(), (1, 2));
 
@@ -103,12 +106,6 @@ async fn watch_peaks(rig: &Rig) -> Peaks {
     peaks
 }
 
-fn npu_pod(name: &str, node: &str) -> Value {
-    let mut pod = objects::pod(name, node, json!({}));
-    pod["spec"]["containers"][0]["resources"] = json!({"limits": {"huawei.com/Ascend910": "1"}});
-    pod
-}
-
 async fn crash_in(rig: &mut Rig, state: &str, blocker: &str) {
     rig.reports("Upgrading", &format!("n00 ({state}: {blocker}"))
         .await;
@@ -128,10 +125,7 @@ async fn crash_in(rig: &mut Rig, state: &str, blocker: &str) {
 }
 
 async fn resumes_in_each_state(rig: &mut Rig) {
-    let training = objects::merged(
-        npu_pod("training", "n00"),
-        json!({"spec": {"restartPolicy": "Never"}}),
-    );
+    let training = npu_job("training", "n00");
     rig.api.create(objects::PODS, &training).await;
     rig.api
         .create(objects::PODS, &objects::pod("bystander", "n00", json!({})))
@@ -241,6 +235,7 @@ async fn rolls_the_plugin_without_touching_jobs(rig: &Rig, peaks: &Peaks) {
 
     rig.change(json!({"driver": {"upgradePolicy": {"autoUpgrade": false}}}))
         .await;
+    rig.label("n18", SKIP, None).await;
     rig.ready_nodes(NODES).await;
     rig.reports("Reconciled", "another driver stays on n18 (24.1.rc3)")
         .await;

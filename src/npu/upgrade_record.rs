@@ -44,7 +44,8 @@ impl State {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Record {
+pub struct UpgradeRecord {
+    /// Of this format. A release that is rolled back to refuses a record without it.
     version: u32,
     pub state: State,
     pub since: Moment,
@@ -64,7 +65,7 @@ pub struct Record {
     pub message: String,
 }
 
-impl Record {
+impl UpgradeRecord {
     pub fn new(was_cordoned: bool, now: Moment) -> Self {
         Self {
             version: FORMAT,
@@ -80,7 +81,7 @@ impl Record {
         }
     }
 
-    /// One that can't be read counts as a failure, and its cordon as someone else's.
+    /// Reads the annotation. One that is damaged counts as a failure, and its cordon as someone else's.
     pub fn parse(text: &str) -> Self {
         serde_json::from_str(text).unwrap_or_else(|_| Self {
             message: "its upgrade annotation cannot be read".into(),
@@ -88,13 +89,14 @@ impl Record {
         })
     }
 
+    /// Whether the component's gate stays closed for now.
     pub fn keeps_stopped(&self, component: Component) -> bool {
         let restarts = self.driver.is_some() || self.restart.contains(&component);
         self.is_installing || self.state == State::Stopping && restarts
     }
 
     /// Whether the next step depends on the users' pods on the node.
-    pub fn needs_jobs(&self) -> bool {
+    pub fn needs_user_pods(&self) -> bool {
         self.driver.is_some()
             && matches!(
                 self.state,

@@ -1,47 +1,28 @@
-//! What we write on a Node, and the patch that gets it there without touching a user's values.
+//! What we want on a Node, and the patches that get it there without touching a user's values.
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{node::NodeFacts, upgrade::Record};
-use crate::api::npu::keys;
+use super::{node::NodeFacts, upgrade_record::UpgradeRecord, written::Written};
+use crate::{
+    api::npu::{keys, node::Condition},
+    model::time::Moment,
+};
 
 type Pairs = BTreeMap<String, String>;
 
-/// The default is no marks at all.
+/// Our labels, annotations, cordon and taint. The default is a node with none of them.
 #[derive(Debug, Default)]
-pub struct Marks {
+pub struct DesiredNode {
     pub labels: Pairs,
     pub annotations: Pairs,
     /// A node is cordoned for as long as it has one.
-    pub upgrade: Option<Record>,
+    pub upgrade: Option<UpgradeRecord>,
+    pub is_quarantined: bool,
 }
 
-/// The values that we gave to shared keys. Any other value there is the user's.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-struct Written {
-    version: u32,
-    labels: Pairs,
-    annotations: Pairs,
-}
-
-impl Written {
-    fn on(node: &NodeFacts) -> Self {
-        let text = node.annotations.get(keys::WRITTEN);
-        text.and_then(|text| serde_json::from_str(text).ok())
-            .unwrap_or_default()
-    }
-}
-
-pub fn users_annotation<'a>(node: &'a NodeFacts, key: &str) -> Option<&'a str> {
-    let value = node.annotations.get(key)?;
-    (Written::on(node).annotations.get(key) != Some(value)).then_some(value)
-}
-
-impl Marks {
+impl DesiredNode {
     pub fn label(&mut self, key: impl Into<String>, value: impl Into<String>) {
         self.labels.insert(key.into(), value.into());
     }
@@ -50,7 +31,8 @@ impl Marks {
         self.annotations.insert(key.into(), value.into());
     }
 
-    /// A merge patch, unless the node is already so.
+    /// Returns a merge patch, unless the node is already so. It is valid only for the version of
+    /// the Node that `node` was read from.
     pub fn patch_for(mut self, node: &NodeFacts) -> Option<Value> {
         let cordon = match self.upgrade.take() {
             Some(record) => {
@@ -62,40 +44,83 @@ impl Marks {
             }
             None => node.is_cordoned && node.upgrade().is_none_or(|it| it.was_cordoned),
         };
-        let before = Written::on(node);
+        let before = Written::read(&node.annotations);
         let written = Written {
-            version: 1,
-            labels: share(
+            labels: merge_shared(
                 &keys::SHARED_LABELS,
                 &node.labels,
                 &before.labels,
                 &mut self.labels,
             ),
-            annotations: share(
+            annotations: merge_shared(
                 &keys::SHARED_ANNOTATIONS,
                 &node.annotations,
                 &before.annotations,
                 &mut self.annotations,
             ),
         };
-        if !written.labels.is_empty() || !written.annotations.is_empty() {
-            self.annotate(keys::WRITTEN, json!(written).to_string());
+        if written != Written::default() {
+            let unchanged = node
+                .annotations
+                .get(keys::WRITTEN)
+                .filter(|_| written == before);
+            self.annotate(
+                keys::WRITTEN,
+                unchanged
+                    .cloned()
+                    .unwrap_or_else(|| json!(written).to_string()),
+            );
         }
         let labels = changes(&node.labels, &self.labels);
         let annotations = changes(&node.annotations, &self.annotations);
-        if labels.is_empty() && annotations.is_empty() && cordon == node.is_cordoned {
-            return None;
-        }
-        let mut patch = json!({"metadata": {"labels": labels, "annotations": annotations}});
+        let mut spec = Map::new();
         if cordon != node.is_cordoned {
-            patch["spec"] = json!({"unschedulable": cordon.then_some(true)});
+            spec.insert("unschedulable".into(), json!(cordon.then_some(true)));
         }
-        Some(patch)
+        if self.is_quarantined != node.is_quarantined() {
+            let others = node
+                .taints
+                .iter()
+                .filter(|it| it.key != keys::QUARANTINE_TAINT);
+            let ours = self
+                .is_quarantined
+                .then(|| json!({"key": keys::QUARANTINE_TAINT, "effect": "NoSchedule"}));
+            spec.insert(
+                "taints".into(),
+                others.map(|it| json!(it)).chain(ours).collect(),
+            );
+        }
+        (!labels.is_empty() || !annotations.is_empty() || !spec.is_empty()).then(
+            || json!({"metadata": {"labels": labels, "annotations": annotations}, "spec": spec}),
+        )
     }
 }
 
+/// Returns a strategic merge patch that sets or removes the condition `NPUHealthy`, unless the
+/// node is already so. It leaves the kubelet's conditions alone.
+pub fn condition_patch(node: &NodeFacts, wanted: Option<&Condition>, now: Moment) -> Option<Value> {
+    let current = node.health.as_ref();
+    let condition = match wanted {
+        _ if wanted == current => return None,
+        None => json!({"type": keys::HEALTH_CONDITION, "$patch": "delete"}),
+        Some(Condition {
+            r#type,
+            status,
+            reason,
+            message,
+        }) => {
+            let mut condition = json!({"type": r#type, "status": status, "reason": reason, "message": message, "lastHeartbeatTime": now});
+            if current.is_none_or(|it| it.status != *status) {
+                condition["lastTransitionTime"] = json!(now);
+            }
+            condition
+        }
+    };
+    Some(json!({"status": {"conditions": [condition]}}))
+}
+
 /// Puts the user's values into `wanted`, and returns the shared ones that are ours.
-fn share(shared: &[&str], current: &Pairs, written: &Pairs, wanted: &mut Pairs) -> Pairs {
+fn merge_shared(shared: &[&str], current: &Pairs, written: &Pairs, wanted: &mut Pairs) -> Pairs {
     let mut ours = Pairs::new();
     for &key in shared {
         match (current.get(key), wanted.get(key)) {
@@ -109,6 +134,7 @@ fn share(shared: &[&str], current: &Pairs, written: &Pairs, wanted: &mut Pairs) 
     ours
 }
 
+/// Returns the part of a merge patch that changes or removes those of our keys that differ.
 fn changes(current: &Pairs, wanted: &Pairs) -> Map<String, Value> {
     let is_ours = |key: &str| {
         !key.starts_with(keys::PREFIX)
@@ -133,7 +159,7 @@ mod tests {
     use crate::npu::node::tests::node;
 
     fn marked(object: &mut Value, accelerator: Option<&str>) -> Value {
-        let mut marks = Marks::default();
+        let mut marks = DesiredNode::default();
         if let Some(accelerator) = accelerator {
             marks.label(keys::ACCELERATOR, accelerator);
             marks.label(keys::NODED_ENABLE, "on");

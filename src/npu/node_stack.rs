@@ -4,17 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     component::Component,
-    marks::Marks,
-    node::NodeFacts,
+    desired_node::DesiredNode,
+    node::{Chip, NodeFacts},
     object::text,
-    pod::{Hardware, PodFacts},
+    pod::{DriverReport, PodFacts},
     render::Rendered,
-    upgrade::Record,
+    upgrade_record::UpgradeRecord,
 };
-use crate::api::npu::keys;
+use crate::api::npu::{keys, parts::tag_of};
 
-pub struct Site<'a> {
-    pub node: &'a NodeFacts,
+/// The first major version of the device plugin that knows the A5.
+const FIRST_PLUGIN_FOR_A5: u32 = 26;
+
+/// A node, and the state of our DaemonSets on it.
+pub struct NodeStack<'a> {
+    pub facts: &'a NodeFacts,
     /// Why an NPU node gets nothing.
     pub skipped: Option<String>,
     /// In the order in which they start.
@@ -23,6 +27,7 @@ pub struct Site<'a> {
     pub pods: BTreeMap<Component, &'a PodFacts>,
 }
 
+/// A component that belongs on a node, with its pod there.
 pub struct Slot<'a> {
     pub component: Component,
     pub pod: Option<&'a PodFacts>,
@@ -41,11 +46,12 @@ impl Slot<'_> {
     }
 }
 
-pub fn sites<'a>(
+/// Joins the nodes with their pods and the rendered components.
+pub fn join<'a>(
     nodes: impl Iterator<Item = &'a NodeFacts>,
     pods: impl Iterator<Item = &'a PodFacts>,
     stack: &'a [Rendered],
-) -> Vec<Site<'a>> {
+) -> Vec<NodeStack<'a>> {
     let mut by_node = BTreeMap::<&str, BTreeMap<Component, &PodFacts>>::new();
     for pod in pods {
         // Anyone can put our label on a pod, but not in our namespaces.
@@ -66,22 +72,29 @@ pub fn sites<'a>(
         }
     }
     nodes
-        .map(|node| Site::new(node, by_node.remove(&*node.name).unwrap_or_default(), stack))
+        .map(|node| NodeStack::new(node, by_node.remove(&*node.name).unwrap_or_default(), stack))
         .collect()
 }
 
-impl<'a> Site<'a> {
+impl<'a> NodeStack<'a> {
     fn new(
         node: &'a NodeFacts,
         pods: BTreeMap<Component, &'a PodFacts>,
         stack: &[Rendered],
     ) -> Self {
-        let skipped = node.has_npu().then(|| node.socket().err()).flatten();
+        let skipped = node
+            .has_npu()
+            .then(|| {
+                node.socket()
+                    .err()
+                    .or_else(|| unsupported_chip(node, stack))
+            })
+            .flatten();
         let belongs = |it: &&Rendered| {
             node.has_npu()
                 && skipped.is_none()
                 && it.component.is_per_node()
-                && it.component != Component::Installer
+                && !it.component.is_upgrade_helper()
                 && !node.opts_out_of(it.component)
                 && node.matches(&it.placement.node_selector)
         };
@@ -97,16 +110,16 @@ impl<'a> Site<'a> {
         };
         let slots = stack.iter().filter(belongs).map(slot).collect();
         Self {
-            node,
+            facts: node,
             skipped,
             slots,
             pods,
         }
     }
 
-    /// An NPU node that isn't skipped.
+    /// Whether it is an NPU node that isn't skipped.
     pub fn is_served(&self) -> bool {
-        self.node.has_npu() && self.skipped.is_none()
+        self.facts.has_npu() && self.skipped.is_none()
     }
 
     pub fn slot(&self, component: Component) -> Option<&Slot<'a>> {
@@ -114,16 +127,16 @@ impl<'a> Site<'a> {
     }
 
     /// What the driver's present pod has reported.
-    pub fn hardware(&self) -> Option<&'a Hardware> {
-        self.slot(Component::Driver)?.pod?.hardware.as_ref()
+    pub fn driver_report(&self) -> Option<&'a DriverReport> {
+        self.slot(Component::Driver)?.pod?.driver_report.as_ref()
     }
 
-    /// The last report outlasts its pod.
+    /// The installed version. Between two pods of the driver, the node's label remembers it.
     pub fn driver_version(&self) -> Option<&'a str> {
         self.slot(Component::Driver)?;
-        match self.hardware() {
-            Some(hardware) => hardware.driver_version.as_deref(),
-            None => self.node.label(keys::DRIVER_VERSION),
+        match self.driver_report() {
+            Some(report) => report.driver_version.as_deref(),
+            None => self.facts.label(keys::DRIVER_VERSION),
         }
     }
 
@@ -132,11 +145,33 @@ impl<'a> Site<'a> {
             .is_some_and(|(installed, wanted)| !installed.eq_ignore_ascii_case(wanted))
     }
 
+    pub fn is_installing_driver(&self) -> bool {
+        self.pods.values().any(|it| it.is_installing)
+    }
+
+    /// Whether our device plugin belongs here, and the kubelet has no chip to hand out.
+    pub fn lacks_chips(&self) -> bool {
+        self.slot(Component::DevicePlugin).is_some() && !self.facts.has_allocatable_chips
+    }
+
+    /// Whether our device plugin belongs here, and would exit if told to split chips on demand.
+    pub fn cannot_split(&self) -> bool {
+        self.slot(Component::DevicePlugin).is_some()
+            && self.facts.chip.is_some_and(|it| !it.can_split())
+    }
+
+    /// The value of the label `accelerator-type`, as a user or we have set it.
+    pub fn accelerator_type(&self) -> Option<&'a str> {
+        self.facts.label(keys::ACCELERATOR_TYPE)
+    }
+
     /// Why `slot` isn't rolled out.
     pub fn obstacle(&self, slot: &Slot) -> String {
         match (slot.pod, slot.untolerated_taint) {
-            _ if !self.node.is_ready => "node not ready".into(),
-            (Some(pod), _) if !pod.is_ready => pod.trouble.as_deref().unwrap_or("not ready").into(),
+            _ if !self.facts.is_ready => "node not ready".into(),
+            (Some(pod), _) if !pod.is_ready => {
+                pod.waiting_reason.as_deref().unwrap_or("not ready").into()
+            }
             (Some(_), _) => "outdated".into(),
             (None, Some(taint)) => format!("taint {taint} is not tolerated"),
             (None, None) => match self.slots.iter().find(|it| !it.is_ready()) {
@@ -148,14 +183,19 @@ impl<'a> Site<'a> {
         }
     }
 
-    /// The gates of `adopting` open at once, as those components are running already.
-    pub fn marks(&self, upgrade: Option<Record>, adopting: &BTreeSet<Component>) -> Marks {
-        let mut marks = Marks::default();
-        if self.node.is_control_plane && self.node.label(keys::DEPLOY) != Some("false") {
-            marks.label(keys::MASTER_SELECTOR, keys::MASTER);
+    /// Returns what belongs on the Node. The gates of `adopting` open at once, as those components
+    /// are running already.
+    pub fn desired(
+        &self,
+        upgrade: Option<UpgradeRecord>,
+        adopting: &BTreeSet<Component>,
+    ) -> DesiredNode {
+        let mut desired = DesiredNode::default();
+        if self.facts.is_control_plane && self.facts.label(keys::DEPLOY) != Some("false") {
+            desired.label(keys::MASTER_SELECTOR, keys::MASTER);
         }
         if self.is_served() {
-            self.describe(&mut marks);
+            self.add_selector_labels(&mut desired);
         }
         let mut earlier_are_ready = true;
         for slot in &self.slots {
@@ -163,42 +203,41 @@ impl<'a> Site<'a> {
             let is_stopped = upgrade
                 .as_ref()
                 .is_some_and(|it| it.keeps_stopped(component));
-            let is_open = self.node.has_open_gate(component) || adopting.contains(&component);
+            let is_open = self.facts.has_open_gate(component) || adopting.contains(&component);
             if !is_stopped && (is_open || earlier_are_ready) {
-                marks.label(component.gate(), keys::GATE_OPEN);
+                desired.label(component.gate(), keys::GATE_OPEN);
             }
             earlier_are_ready &= slot.is_ready() && !is_stopped;
         }
         if upgrade.as_ref().is_some_and(|it| it.is_installing) {
-            marks.label(Component::Installer.gate(), keys::GATE_OPEN);
+            desired.label(Component::Installer.gate(), keys::GATE_OPEN);
         }
-        marks.upgrade = upgrade;
-        marks
+        desired.upgrade = upgrade;
+        desired
     }
 
-    /// The labels that MindCluster's programs and their users' jobs select on.
-    fn describe(&self, marks: &mut Marks) {
-        let node = self.node;
-        marks.label(keys::PRESENT, "");
-        marks.label(keys::RUNTIME, "containerd");
-        marks.label(keys::WORKER_SELECTOR, "dls-worker-node");
-        marks.label(keys::WORKER_ROLE, "worker");
+    /// Adds the labels that MindCluster's programs and their users' jobs select on.
+    fn add_selector_labels(&self, desired: &mut DesiredNode) {
+        let node = self.facts;
+        desired.label(keys::PRESENT, "");
+        desired.label(keys::RUNTIME, "containerd");
+        desired.label(keys::WORKER_SELECTOR, "dls-worker-node");
+        desired.label(keys::WORKER_ROLE, "worker");
         let architecture = match node.architecture.as_str() {
             "amd64" => Some("huawei-x86"),
             "arm64" => Some("huawei-arm"),
             _ => None,
         };
-        let kind = self.hardware().and_then(|it| it.accelerator_type);
+        let kind = self.driver_report().and_then(|it| it.accelerator_type);
         for (key, value) in [
             (keys::HOST_ARCH, architecture),
             (
                 keys::ACCELERATOR,
-                node.accelerator.or(node.label(keys::ACCELERATOR)),
+                node.chip
+                    .map(Chip::accelerator)
+                    .or(node.label(keys::ACCELERATOR)),
             ),
-            (
-                keys::ACCELERATOR_TYPE,
-                kind.or(node.label(keys::ACCELERATOR_TYPE)),
-            ),
+            (keys::ACCELERATOR_TYPE, kind.or(self.accelerator_type())),
             (keys::DRIVER_VERSION, self.driver_version()),
             (
                 keys::NODED_ENABLE,
@@ -206,15 +245,28 @@ impl<'a> Site<'a> {
             ),
         ] {
             if let Some(value) = value {
-                marks.label(key, value);
+                desired.label(key, value);
             }
         }
-        marks.annotate(
+        desired.annotate(
             keys::RUNTIME_VERSION,
             node.runtime.trim_start_matches("containerd://"),
         );
         if let Ok(socket) = node.socket() {
-            marks.annotate(keys::RUNTIME_ENDPOINT, format!("unix://{socket}"));
+            desired.annotate(keys::RUNTIME_ENDPOINT, format!("unix://{socket}"));
         }
     }
+}
+
+/// Says why the device plugin that the node would get can't serve its chips, if its tag tells so.
+fn unsupported_chip(node: &NodeFacts, stack: &[Rendered]) -> Option<String> {
+    let plugin = stack
+        .iter()
+        .find(|it| it.component == Component::DevicePlugin)?;
+    let tag = tag_of(plugin.image())?;
+    let major: u32 = tag.strip_prefix('v')?.split('.').next()?.parse().ok()?;
+    let gets_plugin =
+        !node.opts_out_of(plugin.component) && node.matches(&plugin.placement.node_selector);
+    (node.chip == Some(Chip::A5) && gets_plugin && major < FIRST_PLUGIN_FOR_A5)
+        .then(|| format!("device plugin {tag} cannot serve A5 chips"))
 }
