@@ -232,7 +232,7 @@ spec:
     {
       "uid": "headroom-npu",
       "title": "Headroom / NPU",
-      "description": "The Ascend stack that an NPUClusterPolicy runs, and its driver upgrades.",
+      "description": "The Ascend stack that an NPUClusterPolicy runs, its driver upgrades, and each chip's health and use.",
       "tags": ["headroom"],
       "schemaVersion": 36,
       "graphTooltip": 1,
@@ -356,6 +356,106 @@ spec:
           "fieldConfig": {"defaults": {"unit": "ops", "min": 0}, "overrides": []},
           "targets": [
             {"refId": "A", "legendFormat": "{{result}}", "expr": "sum by (result) (rate(headroom_npu_reconciles_total{cluster=~\"$cluster\"}[$__rate_interval]))"}
+          ]
+        },
+        {
+          "id": 9,
+          "type": "timeseries",
+          "title": "Node health",
+          "description": "By the condition NPUHealthy, and how many are quarantined.",
+          "gridPos": {"x": 0, "y": 20, "w": 12, "h": 8},
+          "datasource": {"type": "prometheus", "uid": "${datasource}"},
+          "fieldConfig": {"defaults": {"unit": "none", "min": 0}, "overrides": []},
+          "targets": [
+            {"refId": "A", "legendFormat": "{{state}}", "expr": "sum by (state) (headroom_npu_health_nodes{cluster=~\"$cluster\"})"},
+            {"refId": "B", "legendFormat": "quarantined", "expr": "sum(headroom_npu_quarantined_nodes{cluster=~\"$cluster\"})"}
+          ]
+        },
+        {
+          "id": 10,
+          "type": "table",
+          "title": "Faults",
+          "description": "What the device plugins and nodeD report now.",
+          "gridPos": {"x": 12, "y": 20, "w": 12, "h": 8},
+          "datasource": {"type": "prometheus", "uid": "${datasource}"},
+          "fieldConfig": {"defaults": {"unit": "none", "min": 0}, "overrides": []},
+          "transformations": [{"id": "organize", "options": {"excludeByName": {"Time": true, "Value": true}}}],
+          "targets": [
+            {"refId": "A", "legendFormat": "", "expr": "max by (node, device, code, level, kind) (headroom_npu_fault{cluster=~\"$cluster\"})", "instant": true, "format": "table"}
+          ]
+        },
+        {
+          "id": 11,
+          "type": "table",
+          "title": "Chip health",
+          "description": "1 is healthy. With the pod that has the chip.",
+          "gridPos": {"x": 0, "y": 28, "w": 12, "h": 8},
+          "datasource": {"type": "prometheus", "uid": "${datasource}"},
+          "fieldConfig": {"defaults": {"unit": "none", "min": 0}, "overrides": []},
+          "transformations": [{"id": "organize", "options": {"excludeByName": {"Time": true}}}],
+          "targets": [
+            {"refId": "A", "legendFormat": "", "expr": "sort(min by (node, id, namespace, pod_name) (npu_chip_info_health_status{cluster=~\"$cluster\"}))", "instant": true, "format": "table"}
+          ]
+        },
+        {
+          "id": 12,
+          "type": "table",
+          "title": "Allocated but idle",
+          "description": "Chips of a pod whose AI cores and vector cores have done nothing for 15 minutes.",
+          "gridPos": {"x": 12, "y": 28, "w": 12, "h": 8},
+          "datasource": {"type": "prometheus", "uid": "${datasource}"},
+          "fieldConfig": {"defaults": {"unit": "none", "min": 0}, "overrides": []},
+          "transformations": [{"id": "organize", "options": {"excludeByName": {"Time": true, "Value": true}}}],
+          "targets": [
+            {"refId": "A", "legendFormat": "", "expr": "group by (cluster, node, id, namespace, pod_name) (npu_chip_info_utilization{cluster=~\"$cluster\", pod_name!=\"\"} and max_over_time(npu_chip_info_utilization[15m]) == 0) unless on (cluster, node, id, namespace, pod_name) max_over_time(npu_chip_info_vector_utilization[15m]) > 0", "instant": true, "format": "table"}
+          ]
+        },
+        {
+          "id": 13,
+          "type": "timeseries",
+          "title": "Chips by namespace",
+          "description": "Chips that pods have.",
+          "gridPos": {"x": 0, "y": 36, "w": 12, "h": 8},
+          "datasource": {"type": "prometheus", "uid": "${datasource}"},
+          "fieldConfig": {"defaults": {"unit": "none", "min": 0}, "overrides": []},
+          "targets": [
+            {"refId": "A", "legendFormat": "{{namespace}}", "expr": "count by (namespace) (npu_chip_info_utilization{cluster=~\"$cluster\", pod_name!=\"\"})"}
+          ]
+        },
+        {
+          "id": 14,
+          "type": "timeseries",
+          "title": "Use by namespace",
+          "description": "Mean use of the AI cores of those chips.",
+          "gridPos": {"x": 12, "y": 36, "w": 12, "h": 8},
+          "datasource": {"type": "prometheus", "uid": "${datasource}"},
+          "fieldConfig": {"defaults": {"unit": "percent", "min": 0}, "overrides": []},
+          "targets": [
+            {"refId": "A", "legendFormat": "{{namespace}}", "expr": "avg by (namespace) (npu_chip_info_utilization{cluster=~\"$cluster\", pod_name!=\"\"} >= 0)"}
+          ]
+        },
+        {
+          "id": 15,
+          "type": "timeseries",
+          "title": "Use by chip",
+          "description": "AI cores of the allocated chips.",
+          "gridPos": {"x": 0, "y": 44, "w": 12, "h": 8},
+          "datasource": {"type": "prometheus", "uid": "${datasource}"},
+          "fieldConfig": {"defaults": {"unit": "percent", "min": 0}, "overrides": []},
+          "targets": [
+            {"refId": "A", "legendFormat": "{{node}}/{{id}} {{namespace}}", "expr": "max by (node, id, namespace) (npu_chip_info_utilization{cluster=~\"$cluster\", pod_name!=\"\"})"}
+          ]
+        },
+        {
+          "id": 16,
+          "type": "timeseries",
+          "title": "Memory by namespace",
+          "description": "HBM in use, or DDR on a chip without HBM.",
+          "gridPos": {"x": 12, "y": 44, "w": 12, "h": 8},
+          "datasource": {"type": "prometheus", "uid": "${datasource}"},
+          "fieldConfig": {"defaults": {"unit": "mbytes", "min": 0}, "overrides": []},
+          "targets": [
+            {"refId": "A", "legendFormat": "{{namespace}}", "expr": "sum by (namespace) (npu_chip_info_hbm_used_memory{cluster=~\"$cluster\", pod_name!=\"\"} or npu_chip_info_used_memory{cluster=~\"$cluster\", pod_name!=\"\"})"}
           ]
         }
       ]

@@ -97,6 +97,34 @@ spec:
           annotations:
             summary: A driver upgrade has failed in {{ $labels.cluster }}
             description: The rollout has halted. The failed node's Events name the step and the blocker.
+        - alert: HeadroomNpuFault
+          expr: max by (cluster, node, device, code) (headroom_npu_fault{kind!="minor"})
+          for: 2m
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $labels.device }} of {{ $labels.node }} has the fault {{ $labels.code }}"
+            description: The node's condition NPUHealthy lists its faults. Look up the code in Huawei's reference.
+        - alert: HeadroomNpuHealthUnknown
+          expr: sum by (cluster) (headroom_npu_health_nodes{state="unknown"}) > 0
+          for: 1h
+          labels: {severity: info}
+          annotations:
+            summary: The health of NPU nodes in {{ $labels.cluster }} is unknown
+            description: Their faults would go unseen. Their condition NPUHealthy says why; without one, the device plugin has never reported.
+        - alert: HeadroomNpuQuarantineHalted
+          expr: max by (cluster) (headroom_npu_quarantine_halted) == 1
+          for: 2m
+          labels: {severity: critical}
+          annotations:
+            summary: Too many NPU nodes are faulty at once in {{ $labels.cluster }}
+            description: Quarantine has stopped. Look for a common cause, such as a new driver, before you raise quarantine.maxNodes.
+        - alert: HeadroomNpuChipsIdle
+          expr: count by (cluster, namespace, pod_name) (chip:npu_allocated_idle:info)
+          for: 2h
+          labels: {severity: info}
+          annotations:
+            summary: "{{ $labels.namespace }}/{{ $labels.pod_name }} holds {{ $value }} idle NPU chips"
+            description: They have done no work for two hours, and no other pod can have them. Ask the pod's owner.
         - alert: HeadroomGrafanaFailing
           expr: |
             sum by (kind, result) (
@@ -114,3 +142,18 @@ spec:
           annotations:
             summary: The member {{ $labels.cluster }} is not running
             description: Its offers are frozen. `kubectl get memberclusters -A -o wide` shows the last error.
+    # From Huawei's exporter, whose label pod_name is empty for a free chip.
+    - name: headroom-npu-use
+      rules:
+        - record: chip:npu_allocated_idle:info
+          expr: |
+            group by (cluster, node, id, namespace, pod_name) (npu_chip_info_utilization{pod_name!=""} and max_over_time(npu_chip_info_utilization[15m]) == 0)
+              unless on (cluster, node, id, namespace, pod_name) max_over_time(npu_chip_info_vector_utilization[15m]) > 0
+        - record: namespace:npu_chips_allocated:count
+          expr: count by (cluster, namespace) (npu_chip_info_utilization{pod_name!=""})
+        - record: namespace:npu_chips_idle:count
+          expr: sum by (cluster, namespace) (chip:npu_allocated_idle:info)
+        - record: namespace:npu_chips_unhealthy:count
+          expr: sum by (cluster, namespace) (npu_chip_info_health_status{pod_name!=""} == bool 0)
+        - record: namespace:npu_utilization_percent:avg
+          expr: avg by (cluster, namespace) (npu_chip_info_utilization{pod_name!=""} >= 0)

@@ -187,3 +187,80 @@ tests:
             exp_annotations:
               summary: The member fleet/east is not running
               description: Its offers are frozen. `kubectl get memberclusters -A -o wide` shows the last error.
+  - interval: 1m
+    input_series:
+      - {series: 'headroom_npu_fault{cluster="local", node="a", device="Ascend910-1", code="80CB8001", kind="minor"}', values: 1x90}
+      - {series: 'headroom_npu_fault{cluster="local", node="a", device="Ascend910-3", code="80E01801", kind="chip"}', values: _x30 1x60}
+    alert_rule_test:
+      - {alertname: HeadroomNpuFault, eval_time: 31m}
+      - alertname: HeadroomNpuFault
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {cluster: local, node: a, device: Ascend910-3, code: "80E01801", severity: warning}
+            exp_annotations:
+              summary: Ascend910-3 of a has the fault 80E01801
+              description: The node's condition NPUHealthy lists its faults. Look up the code in Huawei's reference.
+  - interval: 1m
+    input_series:
+      - {series: 'headroom_npu_health_nodes{cluster="local", state="healthy"}', values: 3x120}
+      - {series: 'headroom_npu_health_nodes{cluster="local", state="unknown"}', values: 0x29 1x90}
+    alert_rule_test:
+      - {alertname: HeadroomNpuHealthUnknown, eval_time: 80m}
+      - alertname: HeadroomNpuHealthUnknown
+        eval_time: 100m
+        exp_alerts:
+          - exp_labels: {cluster: local, severity: info}
+            exp_annotations:
+              summary: The health of NPU nodes in local is unknown
+              description: Their faults would go unseen. Their condition NPUHealthy says why; without one, the device plugin has never reported.
+  - interval: 1m
+    input_series:
+      - {series: 'headroom_npu_quarantine_halted{cluster="local"}', values: 0x29 1x60}
+    alert_rule_test:
+      - {alertname: HeadroomNpuQuarantineHalted, eval_time: 31m}
+      - alertname: HeadroomNpuQuarantineHalted
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {cluster: local, severity: critical}
+            exp_annotations:
+              summary: Too many NPU nodes are faulty at once in local
+              description: Quarantine has stopped. Look for a common cause, such as a new driver, before you raise quarantine.maxNodes.
+  - interval: 1m
+    input_series:
+      # Idle from minute 30; busy; busy on its vector cores; free; no longer scraped.
+      - {series: 'npu_chip_info_utilization{cluster="local", node="a", id="0", namespace="ml", pod_name="notebook"}', values: 80x29 0x200}
+      - {series: 'npu_chip_info_utilization{cluster="local", node="a", id="1", namespace="ml", pod_name="training"}', values: 90x230}
+      - {series: 'npu_chip_info_utilization{cluster="local", node="a", id="2", namespace="web", pod_name="vectors"}', values: 0x230}
+      - {series: 'npu_chip_info_vector_utilization{cluster="local", node="a", id="2", namespace="web", pod_name="vectors"}', values: 40x230}
+      - {series: 'npu_chip_info_utilization{cluster="local", node="a", id="3", namespace="", pod_name=""}', values: 0x230}
+      - {series: 'npu_chip_info_utilization{cluster="local", node="a", id="4", namespace="ml", pod_name="silent"}', values: 0x60}
+      - {series: 'npu_chip_info_health_status{cluster="local", node="a", id="0", namespace="ml", pod_name="notebook"}', values: 1x230}
+      - {series: 'npu_chip_info_health_status{cluster="local", node="a", id="1", namespace="ml", pod_name="training"}', values: 0x230}
+    alert_rule_test:
+      - {alertname: HeadroomNpuChipsIdle, eval_time: 150m}
+      - alertname: HeadroomNpuChipsIdle
+        eval_time: 180m
+        exp_alerts:
+          - exp_labels: {cluster: local, namespace: ml, pod_name: notebook, severity: info}
+            exp_annotations:
+              summary: ml/notebook holds 1 idle NPU chips
+              description: They have done no work for two hours, and no other pod can have them. Ask the pod's owner.
+    promql_expr_test:
+      - expr: namespace:npu_chips_allocated:count
+        eval_time: 180m
+        exp_samples:
+          - {labels: 'namespace:npu_chips_allocated:count{cluster="local", namespace="ml"}', value: 2}
+          - {labels: 'namespace:npu_chips_allocated:count{cluster="local", namespace="web"}', value: 1}
+      - expr: namespace:npu_chips_idle:count
+        eval_time: 180m
+        exp_samples:
+          - {labels: 'namespace:npu_chips_idle:count{cluster="local", namespace="ml"}', value: 1}
+      - expr: namespace:npu_chips_unhealthy:count
+        eval_time: 180m
+        exp_samples:
+          - {labels: 'namespace:npu_chips_unhealthy:count{cluster="local", namespace="ml"}', value: 1}
+      - expr: namespace:npu_utilization_percent:avg
+        eval_time: 180m
+        exp_samples:
+          - {labels: 'namespace:npu_utilization_percent:avg{cluster="local", namespace="ml"}', value: 45}
+          - {labels: 'namespace:npu_utilization_percent:avg{cluster="local", namespace="web"}', value: 0}

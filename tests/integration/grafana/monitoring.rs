@@ -8,8 +8,9 @@ use super::scene::{BINDINGS, DASHBOARDS, Scene};
 use support::{
     ControlPlane, NAMESPACE, Process, binary, eventually, eventually_equals, free_port,
     http_client,
-    objects::{NODES, PODS, be_pod, colocation_node, merged, pod},
-    source,
+    npu_reports::{chip_fault, plugin_report, publish},
+    objects::{NODES, PODS, be_pod, colocation_node, merged, node, pod},
+    serve, source,
     usage::{GI, Reporter, agent_token, minutes_ago, report},
 };
 
@@ -123,7 +124,10 @@ async fn every_query_runs_on_metrics_that_exist() {
     prometheus
         .finds(r#"headroom_member_phase{cluster="openfuyao-colocation/east"}"#)
         .await;
-    assert_eq!(prometheus.query("up").await.len(), 2);
+    prometheus
+        .finds(r#"npu_chip_info_utilization{cluster="local", node="npu", namespace="ml"}"#)
+        .await;
+    assert_eq!(prometheus.query("up").await.len(), 3);
 }
 
 fn collect_queries(value: &Value, found: &mut BTreeSet<String>) {
@@ -174,6 +178,17 @@ async fn give_every_feature_work(scene: &Scene) {
     api.create(&format!("/api/v1/namespaces/{NAMESPACE}/secrets"), &member)
         .await;
 
+    let npu = json!({
+        "metadata": {"labels": {"feature.node.kubernetes.io/pci-1200_19e5_d802.present": "true"}},
+        "status": {"nodeInfo": {"containerRuntimeVersion": "containerd://1.7.27"}},
+    });
+    api.create(NODES, &merged(node("npu", "10", "100Gi"), npu))
+        .await;
+    publish(
+        api,
+        &plugin_report("npu", &[chip_fault(3, "80E01801", "SeparateNPU")]),
+    )
+    .await;
     let policy = "apiVersion: npu.openfuyao.com/v1\nkind: NPUClusterPolicy\nmetadata: {name: cluster}\nspec: {}";
     scene.plane.kubectl(&["create", "-f", "-"], policy).unwrap();
 }
@@ -229,6 +244,31 @@ async fn agent(plane: &ControlPlane) -> (Process, u16) {
     (plane.spawn("agent", &mut command), port)
 }
 
+/// Serves a busy, an idle and a free chip under the names and labels of Huawei's exporter.
+async fn exporter() -> String {
+    let mut text = String::new();
+    for (id, namespace, pod, busy) in [
+        (0, "ml", "training", 90),
+        (1, "ml", "notebook", 0),
+        (2, "", "", 0),
+    ] {
+        let labels = format!(
+            r#"container_name="{pod}",id="{id}",model_name="910B3-Ascend-V1",namespace="{namespace}",pcie_bus_info="0000:C{id}:00.0",pod_name="{pod}",vdie_id="0-{id}""#
+        );
+        for (name, value) in [
+            ("utilization", busy),
+            ("vector_utilization", busy),
+            ("health_status", 1),
+            ("hbm_used_memory", 3400),
+        ] {
+            text += &format!("npu_chip_info_{name}{{{labels}}} {value}\n");
+        }
+    }
+    let url =
+        serve(axum::Router::new().route("/metrics", axum::routing::get(async move || text))).await;
+    url.trim_start_matches("http://").into()
+}
+
 struct Prometheus {
     url: String,
     http: reqwest::Client,
@@ -255,6 +295,21 @@ impl Prometheus {
         let mut config = shipped("prometheus.yaml");
         let local = json!({"kubernetes_sd_configs": null, "static_configs": targets, "scrape_interval": "1s"});
         json_patch::merge(&mut config["scrape_configs"][0], &local);
+        let exporter = json!({"targets": [exporter().await], "labels": {
+            "__meta_kubernetes_pod_label_app": "npu-exporter",
+            "__meta_kubernetes_pod_container_port_name": "http",
+            "__meta_kubernetes_pod_node_name": "npu",
+            // As the Prometheus Operator adds it.
+            "namespace": "npu-exporter",
+        }});
+        json_patch::merge(
+            &mut config["scrape_configs"][1],
+            &merged(local, json!({"static_configs": [exporter]})),
+        );
+        config["scrape_configs"][1]
+            .as_object_mut()
+            .unwrap()
+            .remove("kubernetes_sd_configs");
         let directory = scene.plane.directory();
         fs::write(directory.join("prometheus.yaml"), config.to_string()).unwrap();
         fs::copy(
