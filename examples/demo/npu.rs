@@ -1,8 +1,13 @@
-//! Simulated NPU nodes, and a policy that brings them to Ready.
+//! Simulated NPU nodes: a policy brings them to Ready, and a chip fails and recovers.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use support::{ControlPlane, eventually, kubelet::Kubelets};
+use support::{
+    ControlPlane, eventually,
+    kubelet::Kubelets,
+    npu_reports::{chip_fault, plugin_report, publish},
+    objects,
+};
 
 const POLICIES: &str = "/apis/npu.openfuyao.com/v1/npuclusterpolicies";
 const NODES: [&str; 2] = ["npu-1", "npu-2"];
@@ -59,5 +64,46 @@ pub async fn show(plane: &mut ControlPlane) {
     ];
     for arguments in [&["get", "npuclusterpolicy"][..], &nodes] {
         print!("\n{}", plane.kubectl(arguments, "").unwrap());
+    }
+    show_fault(plane, &kubelets).await;
+}
+
+async fn show_fault(plane: &ControlPlane, kubelets: &Kubelets) {
+    println!(
+        "\n6. With quarantine on, the device plugin of npu-1 reports that a chip fails, and then that it recovers.\n"
+    );
+    let api = &plane.api;
+    api.patch(
+        &format!("{POLICIES}/cluster"),
+        &json!({"spec": {"quarantine": {"enabled": true}}}),
+    )
+    .await;
+    publish(api, &plugin_report(NODES[1], &[])).await;
+    let failed = [chip_fault(3, "80E01801", "SeparateNPU")];
+    for (faults, chips, status) in [
+        (&[][..], 8, "True"),
+        (&failed, 7, "False"),
+        (&[], 8, "True"),
+    ] {
+        publish(api, &plugin_report(NODES[0], faults)).await;
+        kubelets.set_chips(NODES[0], 8, chips).await;
+        let line = eventually("the node's condition and taint", async || {
+            let node = api.get(&format!("{}/{}", objects::NODES, NODES[0])).await;
+            let is_health = |it: &&Value| it["type"] == "NPUHealthy" && it["status"] == status;
+            let message = node["status"]["conditions"]
+                .as_array()?
+                .iter()
+                .find(is_health)?["message"]
+                .as_str()?;
+            let taint = node["spec"]["taints"][0]["key"].as_str();
+            (taint.is_some() != faults.is_empty()).then(|| {
+                format!(
+                    "  NPUHealthy={status:<5}  {chips} chips  taint: {:<27}  {message}",
+                    taint.unwrap_or("none")
+                )
+            })
+        })
+        .await;
+        println!("{line}");
     }
 }
