@@ -126,6 +126,8 @@ spec:
                   Of the profiles that select a pod, only the one with the highest priority applies; among
                   equals, the first by name.
                 format: int32
+                maximum: 2147483647.0
+                minimum: -2147483648.0
                 type: integer
               qosLevel:
                 description: The level that the pods get.

@@ -53,10 +53,12 @@ async fn serve(identity: Identity) -> SocketAddr {
     let settings = Settings {
         namespace: support::NAMESPACE.into(),
         scheduler_name: None,
+        level_priorities: false,
         be_defaults: Resources::new("100m".parse().unwrap(), "128Mi".parse().unwrap()),
     };
     let webhooks = Webhooks::new(&Metrics::default()).unwrap();
-    serve_admission(&webhooks, settings, AdmissionCache::default());
+    let cache = AdmissionCache::new(settings, Default::default());
+    serve_admission(&webhooks, &cache.into());
     let router = webhooks
         .router()
         .route("/empty", post(async |_: Bytes| "{}"));

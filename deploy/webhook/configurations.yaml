@@ -30,7 +30,8 @@ webhooks:
           [object.spec.?containers.orValue([]), object.spec.?initContainers.orValue([])].exists(list,
           list.exists(c, [c.?resources.?requests.orValue({}), c.?resources.?limits.orValue({})].exists(amounts,
           'kubernetes.io/be-cpu' in amounts || 'kubernetes.io/be-memory' in amounts)))
-  # LS, HLS and profiles. It can be called twice, so an outage delays a pod by 2 s at most.
+  # LS, HLS and profiles, which wait for the second call. It can be called twice,
+  # so an outage delays a pod by 2 s at most.
   - name: pods.colocation.openfuyao.com
     failurePolicy: Ignore
     timeoutSeconds: 1

@@ -1,5 +1,6 @@
 # openFuyao's names and values. preemptionPolicy is immutable, so it is left out: these then apply
-# over existing classes whichever policy they have.
+# over existing classes whichever policy they have. Pods get the first two only with
+# --level-priorities, or by naming them.
 apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass
 metadata:

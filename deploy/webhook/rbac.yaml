@@ -15,7 +15,15 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get, list, watch]
-  # To tell the cluster's default class from one that a pod names.
+  # A BE pod is held to its LimitRanges, and a profile gives way to them and to a full quota.
+  - apiGroups: [""]
+    resources: [limitranges, resourcequotas]
+    verbs: [list, watch]
+  # To tell whether a pod fits a colocation node, and which pods missed their level.
+  - apiGroups: [""]
+    resources: [nodes, pods]
+    verbs: [list, watch]
+  # For each class's value, and to tell the cluster's default from one that a pod names.
   - apiGroups: [scheduling.k8s.io]
     resources: [priorityclasses]
     verbs: [list, watch]

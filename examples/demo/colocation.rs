@@ -15,16 +15,16 @@ pub async fn show(plane: &ControlPlane, operator: &Operator) -> Simulation {
             .unwrap();
         print!("$ kubectl {arguments}\n{output}");
     };
-    let batch_pod = async || api.get(&format!("{PODS}/batch")).await;
-    let placement =
-        "get pod batch -o custom-columns=PHASE:status.phase,NODE:spec.nodeName,QOS:status.qosClass";
+    let batch_pod = async || {
+        let selected = format!("{PODS}?labelSelector=job-name=batch");
+        api.list(&selected).await.pop().unwrap_or_default()
+    };
+    let placement = "get pods -l job-name=batch -o custom-columns=PHASE:status.phase,NODE:spec.nodeName,QOS:status.qosClass";
 
     println!(
         "\n1. Three nodes of 16 cores and 64 GiB are nearly all reserved, and none has reported usage."
     );
-    println!(
-        "   A pod that is annotated openfuyao.com/qos-level: BE, and asks for 8 cores, has to wait.\n"
-    );
+    println!("   The pod of a Job that is annotated openfuyao.com/qos-level: BE has to wait.\n");
     let mut simulation = Simulation::create(plane).await;
     for node in NODE_NAMES {
         api.expect_offer(node, (0, 0), "NeverReported").await;
@@ -68,13 +68,16 @@ pub async fn show(plane: &ControlPlane, operator: &Operator) -> Simulation {
     kubectl("get nodeheadroom");
 
     println!("\n3. The stock scheduler places the pod.\n");
-    eventually_equals("a binding", json!("node-a"), async || {
-        batch_pod().await["spec"]["nodeName"].clone()
+    let bound = eventually("a binding", async || {
+        Some(batch_pod().await).filter(|pod| pod["spec"]["nodeName"].is_string())
     })
     .await;
     // As the node's kubelet would.
     api.patch(
-        &format!("{PODS}/batch/status"),
+        &format!(
+            "{PODS}/{}/status",
+            bound["metadata"]["name"].as_str().unwrap()
+        ),
         &json!({"status": {"phase": "Running"}}),
     )
     .await;

@@ -28,6 +28,7 @@ async fn demo() {
     println!("Starting etcd, kube-apiserver, kube-scheduler and headroom on loopback.");
     let mut plane = ControlPlane::start().await;
     plane.start_scheduler();
+    plane.start_controllers("job");
     plane.install(&["colocation", "webhook", "npu"]);
     let flags = ["--be-resource-recommend-period=1s"];
     let operator = Operator::start_with_webhook(&plane, &flags).await;

@@ -29,5 +29,6 @@ pub struct ColocationProfileSpec {
     /// Of the profiles that select a pod, only the one with the highest priority applies; among
     /// equals, the first by name.
     #[serde(default)]
+    #[schemars(range(min = i32::MIN, max = i32::MAX))]
     pub priority: i32,
 }

@@ -7,8 +7,12 @@ pub const BE_CPU: &str = "kubernetes.io/be-cpu";
 /// Bytes.
 pub const BE_MEMORY: &str = "kubernetes.io/be-memory";
 
-/// Pod annotation: `HLS`, `LS` or `BE`.
+/// Pod annotation: `HLS`, `LS`, `BE` or `none`.
 pub const QOS_LEVEL: &str = "openfuyao.com/qos-level";
+/// Pod annotation: the ColocationProfile that gave the level.
+pub const PROFILE: &str = "colocation.openfuyao.com/profile";
+/// Pod annotation: why a ColocationProfile that selects the pod gave it no level.
+pub const PROFILE_SKIPPED: &str = "colocation.openfuyao.com/profile-skipped";
 
 /// Pod annotation: a BE pod's be-* amounts, with the pod-level ones that its spec can't hold.
 pub const RECORD: &str = "openfuyao.com/extender-resource-cfg";

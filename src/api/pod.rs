@@ -72,6 +72,7 @@ pub struct Spec<Raw> {
     pub scheduler_name: CompactString,
     pub priority_class_name: CompactString,
     pub priority: i32,
+    pub preemption_policy: CompactString,
     #[serde(deserialize_with = "nullable")]
     init_containers: Vec<Container<Raw>>,
     #[serde(deserialize_with = "nullable")]
@@ -81,6 +82,9 @@ pub struct Spec<Raw> {
     pub resources: Requirements,
     pub volumes: Raw,
     pub affinity: Raw,
+    pub node_selector: Raw,
+    #[serde(deserialize_with = "nullable")]
+    resource_claims: Vec<IgnoredAny>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -158,6 +162,11 @@ impl<Raw> Pod<Raw> {
 
     pub fn asks_for_be(&self) -> bool {
         (self.resource_lists()).any(|list| list.be.iter().any(Option::is_some))
+    }
+
+    /// Whether it asks for a vendor's resource, such as a GPU or an NPU, or claims a device.
+    pub fn asks_for_devices(&self) -> bool {
+        !self.spec.resource_claims.is_empty() || self.resource_lists().any(|list| list.has_devices)
     }
 
     pub fn class(&self) -> Class {

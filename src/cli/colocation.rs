@@ -146,6 +146,7 @@ impl ColocationFlags {
         &self,
         cluster: &Cluster,
         state: &SharedState,
+        observer: Option<colocation::PodObserver>,
         serving: &mut Serving,
         resync: Duration,
     ) -> anyhow::Result<()> {
@@ -156,7 +157,7 @@ impl ColocationFlags {
                 verify_certificate: !self.kubelet_insecure_tls,
             }),
         };
-        colocation::start(cluster, state, self.settings(resync)?, source).await
+        colocation::start(cluster, state, observer, self.settings(resync)?, source).await
     }
 
     /// A member's agents can't reach us, so its usage is scraped through its API server.
@@ -164,6 +165,7 @@ impl ColocationFlags {
         colocation::start(
             cluster,
             &SharedState::default(),
+            None,
             self.settings(resync)?,
             self.scraping(KubeletAccess::ApiServer),
         )

@@ -200,13 +200,22 @@ impl Flags {
         }
         let mut serving = Serving::new(self.serving.clone(), &self.namespace, servers.clone());
         let state = SharedState::default();
+        let missed_levels = match self.runs(Controller::Webhook) {
+            true => Some(self.webhook.start(cluster, &state, &mut serving).await?),
+            false => None,
+        };
         if self.runs(Controller::Colocation) {
             self.colocation
-                .start(cluster, &state, &mut serving, self.cache_sync_period)
+                .start(
+                    cluster,
+                    &state,
+                    missed_levels,
+                    &mut serving,
+                    self.cache_sync_period,
+                )
                 .await?;
-        }
-        if self.runs(Controller::Webhook) {
-            self.webhook.start(cluster, &mut serving).await?;
+        } else if missed_levels.is_some() {
+            crate::colocation::watch_without_offers(cluster, &state, missed_levels);
         }
         if self.runs(Controller::Npu) {
             self.npu

@@ -1,13 +1,22 @@
 //! Webhook: its flags and wiring.
 
+use std::{sync::Arc, time::Duration};
+
 use kube::CustomResourceExt;
 
-use super::{serving::Serving, values::dns_label};
+use super::{
+    serving::Serving,
+    values::{Switch, dns_label},
+};
 use crate::{
     api::{Crd, colocation_profile::ColocationProfile},
-    colocation::admission::{self, AdmissionCache, Settings},
+    colocation::{
+        PodObserver,
+        admission::{self, AdmissionCache, Settings},
+    },
     model::{
         quantity::QuantityError,
+        state::SharedState,
         units::{Amount, Bytes, Millicores, Resources},
     },
     runtime::{
@@ -16,16 +25,23 @@ use crate::{
     },
 };
 
+/// How long the other features wait for the webhook's first lists.
+const LIST_PATIENCE: Duration = Duration::from_secs(10);
+
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Webhook")]
 pub struct WebhookFlags {
     /// The scheduler for pods that have a QoS level [default: unchanged]
     #[arg(long, value_parser = scheduler_name, value_name = "NAME")]
     scheduler_name: Option<String>,
-    /// The cpu request of a BE pod that asks for nothing
+    /// Give LS and HLS pods the PriorityClasses priority-ls and priority-hls and refuse any other, as
+    /// openFuyao does. They then preempt pods of lower priority
+    #[arg(long, switch = false)]
+    level_priorities: bool,
+    /// The cpu request of a BE pod that asks for no cpu, up to its limit
     #[arg(long, default_value = "100m", value_parser = positive::<Millicores>, value_name = "QUANTITY")]
     be_default_cpu: Millicores,
-    /// The memory request of a BE pod that asks for nothing
+    /// The memory request of a BE pod that asks for no memory, up to its limit
     #[arg(long, default_value = "128Mi", value_parser = positive::<Bytes>, value_name = "QUANTITY")]
     be_default_memory: Bytes,
 }
@@ -35,19 +51,28 @@ pub fn crds() -> Vec<Crd> {
 }
 
 impl WebhookFlags {
-    pub async fn start(&self, cluster: &Cluster, serving: &mut Serving) -> anyhow::Result<()> {
+    /// Returns the index that looks for missed levels, which the caller feeds with the bound pods.
+    pub async fn start(
+        &self,
+        cluster: &Cluster,
+        state: &SharedState,
+        serving: &mut Serving,
+    ) -> anyhow::Result<PodObserver> {
         let server = serving.webhook_server(cluster).await?;
         crds::install(cluster, crds(), Ownership::Ours).await?;
         let settings = Settings {
             namespace: cluster.options.namespace.clone(),
             scheduler_name: self.scheduler_name.clone(),
+            level_priorities: self.level_priorities,
             be_defaults: Resources::new(self.be_default_cpu, self.be_default_memory),
         };
-        let cache = AdmissionCache::watch(cluster).await;
-        for configuration in admission::serve(&server.routes, settings, cache) {
+        let cache = Arc::new(AdmissionCache::new(settings, state.clone()).watch(cluster));
+        for configuration in admission::serve(&server.routes, &cache) {
             server.keep_registered(cluster, configuration);
         }
-        Ok(())
+        // A pod is judged when it is listed, so the profiles must be known first.
+        let _ = tokio::time::timeout(LIST_PATIENCE, cache.listed()).await;
+        Ok(Box::new(admission::report_missed_levels(cluster, cache)?))
     }
 }
 

@@ -15,6 +15,7 @@ use kube::CustomResourceExt;
 
 pub use self::{
     checkpoints::CheckpointSettings,
+    state::{PodObserver, watch_without_offers},
     usage::{KubeletAccess, PushSettings, ReportTls, ScrapeSettings, UsageSource},
 };
 use self::{evictions::Evictor, offers::Publisher, policies::Policies, usage::Ingest};
@@ -52,6 +53,7 @@ pub fn crds() -> Vec<Crd> {
 pub async fn start(
     cluster: &Cluster,
     state: &SharedState,
+    observer: Option<PodObserver>,
     settings: Settings,
     source: UsageSource,
 ) -> anyhow::Result<()> {
@@ -70,7 +72,7 @@ pub async fn start(
     let publisher = Arc::new(Publisher::new(cluster, state, &policies)?);
     let mut watches = vec![
         state::watch_nodes(cluster, state, publisher.shrinker()),
-        state::watch_pods(cluster, state, publisher.shrinker()),
+        state::watch_pods(cluster, state, observer, publisher.shrinker()),
         policies.watch(cluster),
     ];
     if has_checkpoints {

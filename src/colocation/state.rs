@@ -24,6 +24,15 @@ use crate::{
 pub trait OnChange: Fn(&str) + Send + Sync + 'static {}
 impl<F: Fn(&str) + Send + Sync + 'static> OnChange for F {}
 
+/// A second index that sees every bound pod, and needs no watch of its own.
+pub type PodObserver = Box<dyn Index<SlimPod>>;
+
+/// Fills the state for a webhook that runs alone.
+pub fn watch_without_offers(cluster: &Cluster, state: &SharedState, observer: Option<PodObserver>) {
+    watch_nodes(cluster, state, |_: &str| {});
+    watch_pods(cluster, state, observer, |_: &str| {});
+}
+
 pub fn watch_nodes(cluster: &Cluster, state: &SharedState, changed: impl OnChange) -> WatchStatus {
     let index = NodeIndex {
         state: state.clone(),
@@ -34,10 +43,23 @@ pub fn watch_nodes(cluster: &Cluster, state: &SharedState, changed: impl OnChang
     start_controller(cluster, Watch::new(&cluster.client, Api::all, paged), index)
 }
 
-pub fn watch_pods(cluster: &Cluster, state: &SharedState, changed: impl OnChange) -> WatchStatus {
+pub fn watch_pods(
+    cluster: &Cluster,
+    state: &SharedState,
+    observer: Option<PodObserver>,
+    changed: impl OnChange,
+) -> WatchStatus {
     let (state, bound) = (state.clone(), Config::default().fields(OCCUPYING));
     let watch = Watch::new(&cluster.client, Api::all, bound);
-    start_controller(cluster, watch, PodIndex { state, changed })
+    start_controller(
+        cluster,
+        watch,
+        PodIndex {
+            state,
+            observer,
+            changed,
+        },
+    )
 }
 
 /// Drops the histories that have expired, every `interval`.
@@ -54,6 +76,7 @@ pub fn forget_periodically(cluster: &Cluster, state: &SharedState, interval: Dur
 
 struct PodIndex<F> {
     state: SharedState,
+    observer: Option<PodObserver>,
     changed: F,
 }
 
@@ -61,10 +84,11 @@ impl<F: OnChange> Index<SlimPod> for PodIndex<F> {
     fn apply(&self, key: &str, pod: &SlimPod) -> Result<(), String> {
         let model = pod.to_model(key);
         self.state.write().put_pod(&pod.spec.node_name, model);
-        Ok(())
+        self.observer.iter().try_for_each(|it| it.apply(key, pod))
     }
 
     fn remove(&self, key: &str) {
+        self.observer.iter().for_each(|it| it.remove(key));
         let mut state = self.state.write();
         let borrower = state.pod(key).filter(|(_, pod)| pod.borrows());
         let lender = borrower.map(|(node, _)| node.clone());

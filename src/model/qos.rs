@@ -42,6 +42,15 @@ pub struct UnknownLevel(String);
 impl QosLevel {
     pub const ALL: [Self; 3] = [Self::Hls, Self::Ls, Self::Be];
 
+    /// The annotation's value for a pod that wants no level, not even from a profile.
+    pub const NONE: &str = "none";
+
+    /// Reads a pod's annotation, which may also be [`Self::NONE`].
+    pub fn from_annotation(text: &str) -> Result<Option<Self>, UnknownLevel> {
+        let is_none = text.trim().eq_ignore_ascii_case(Self::NONE);
+        (!is_none).then(|| text.parse()).transpose()
+    }
+
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Hls => "HLS",

@@ -5,7 +5,7 @@ use std::fmt;
 use compact_str::CompactString;
 use serde::{
     Deserialize, Deserializer, Serialize, Serializer,
-    de::{IgnoredAny, MapAccess, Visitor},
+    de::{MapAccess, Visitor},
 };
 
 use crate::{
@@ -90,6 +90,8 @@ pub struct ResourceList {
     pub be: [Option<CompactString>; 2],
     /// Whether it names any other resource.
     pub has_others: bool,
+    /// Whether it holds more than 0 of a vendor's resource.
+    pub has_devices: bool,
 }
 
 impl ResourceList {
@@ -182,7 +184,11 @@ impl<'de> Visitor<'de> for ResourceList {
                 BE_MEMORY => &mut self.be[Resource::Memory as usize],
                 _ => {
                     self.has_others = true;
-                    map.next_value::<IgnoredAny>()?;
+                    let is_zero = map
+                        .next_value::<Option<CompactString>>()?
+                        .is_none_or(|it| it == "0");
+                    self.has_devices |=
+                        !is_zero && name.contains('/') && !name.contains("kubernetes.io/");
                     continue;
                 }
             };

@@ -8,11 +8,20 @@ use super::{
 };
 use crate::{
     api::pod::{RecordEntry, Resource, ResourceList},
-    model::quantity,
+    model::{
+        pod::pod_total,
+        quantity,
+        units::{Bytes, Millicores, Resources},
+    },
 };
 
 /// Each container of a pod, with what it asks for.
 pub type ContainerAmounts<'a> = Vec<(ContainerRef<'a>, Amounts)>;
+
+/// The requests or the limits of a whole pod, by the scheduler's rule.
+pub fn total(containers: &ContainerAmounts<'_>, pick: fn(&Amounts) -> Resources) -> Resources {
+    pod_total((containers.iter()).map(|(container, amounts)| (container.role, pick(amounts))))
+}
 
 /// An amount of a be-* resource, spelled so that the API server leaves it as it is.
 #[derive(Clone)]
@@ -40,6 +49,14 @@ impl Quantity {
         text.push_str(suffix);
         Self { units, text }
     }
+
+    pub fn at_least(self, other: &Self) -> Self {
+        if self.units < other.units {
+            other.clone()
+        } else {
+            self
+        }
+    }
 }
 
 /// The request and limit for one resource. A limit never comes without a request.
@@ -50,6 +67,34 @@ pub struct Requirement {
 }
 
 impl Requirement {
+    /// A limit of 0 is none. A missing request is the limit, as the API server has it.
+    fn new(request: Option<Quantity>, limit: Option<Quantity>) -> Self {
+        let limit = limit.filter(|limit| limit.units > 0);
+        let request = request.filter(|request| request.units > 0 || limit.is_some());
+        Self {
+            request: request.or_else(|| limit.clone()),
+            limit,
+        }
+    }
+
+    /// Takes each native amount that is not 0. An old amount gives way where it would leave the
+    /// request above the limit.
+    fn overridden_by(self, request: Option<Quantity>, limit: Option<Quantity>) -> Self {
+        let is_set = |amount: &Quantity| amount.units > 0;
+        match (request.clone().filter(is_set), limit.filter(is_set)) {
+            (None, None) => self,
+            (None, Some(limit)) => {
+                let kept = self.request.or(request);
+                Self::new(kept.filter(|kept| kept.units <= limit.units), Some(limit))
+            }
+            (Some(request), None) => {
+                let limit = self.limit.map(|old| old.at_least(&request));
+                Self::new(Some(request), limit)
+            }
+            (request, limit) => Self::new(request, limit),
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.request.is_none()
     }
@@ -78,11 +123,13 @@ impl std::ops::IndexMut<Resource> for Amounts {
 }
 
 impl Amounts {
-    /// Reads requests and limits. Where a resource is there under both names, be-* wins: the other
-    /// may be a LimitRange's default. Native zeros ask for nothing.
+    /// Reads requests and limits. Where a resource is there under both names, be-* wins, as the
+    /// other may be a LimitRange's default. But once we have `converted` it, a native amount comes
+    /// from a later webhook, and wins.
     pub fn read(
         lists: [(&str, &ResourceList); 2],
         owner: Option<ContainerRef<'_>>,
+        converted: bool,
     ) -> Result<Self, Refusal> {
         let mut amounts = Self::default();
         for resource in Resource::ALL {
@@ -99,24 +146,32 @@ impl Amounts {
                 let [requests, limits] = lists;
                 Ok((amount(requests)?, amount(limits)?))
             };
-            let (request, limit) = match read(Form::Be)? {
-                (None, None) => {
-                    let (request, limit) = read(Form::Native)?;
-                    let limit = limit.filter(|limit| limit.units > 0);
-                    let request = request.filter(|request| request.units > 0 || limit.is_some());
-                    (request, limit)
-                }
-                explicit => explicit,
+            let (be_request, be_limit) = read(Form::Be)?;
+            let be = Requirement::new(be_request, be_limit);
+            amounts[resource] = if be.is_empty() || converted {
+                let (request, limit) = read(Form::Native)?;
+                be.overridden_by(request, limit)
+            } else {
+                be
             };
-            // As the API server does.
-            let request = request.or_else(|| limit.clone());
-            amounts[resource] = Requirement { request, limit };
         }
         Ok(amounts)
     }
 
     pub fn is_empty(&self) -> bool {
         self.0.iter().all(Requirement::is_empty)
+    }
+
+    pub fn requests(&self) -> Resources {
+        let [cpu, memory] = self.0.each_ref().map(Requirement::requested);
+        Resources::new(Millicores(cpu), Bytes(memory))
+    }
+
+    /// 0 is no limit.
+    pub fn limits(&self) -> Resources {
+        let [cpu, memory] =
+            (self.0.each_ref()).map(|it| it.limit.as_ref().map_or(0, |it| it.units));
+        Resources::new(Millicores(cpu), Bytes(memory))
     }
 
     /// The requests and limits under their be-* names.

@@ -3,8 +3,9 @@
 use serde_json::json;
 
 use super::{
-    amounts::{Amounts, ContainerAmounts, Quantity},
+    amounts::{Amounts, ContainerAmounts, Quantity, total},
     containers::{ContainerRef, all_resources, container_refs},
+    context::Context,
     downward,
     refusal::{Field, Refusal},
 };
@@ -13,7 +14,7 @@ use crate::{
         keys::RECORD,
         pod::{AdmissionPod, Record, RecordEntry, Requirements, Resource},
     },
-    model::{pod::Role, units::Resources},
+    model::pod::Role,
     runtime::webhook::{Admitted, Patch, pointer},
 };
 
@@ -23,27 +24,13 @@ const LIMIT_RANGER: &str = "kubernetes.io/limit-ranger";
 /// Each adds to the patch, so this bounds a request's memory.
 const MAX_CONTAINERS: usize = 1000;
 
-/// Patches the pod to ask for be-* alone. `defaults` are the requests of a pod that asks for nothing.
+/// Patches the pod to ask for be-* alone.
 pub fn convert(
     pod: &AdmissionPod,
-    defaults: Resources,
+    context: &Context<'_>,
     admitted: &mut Admitted,
 ) -> Result<(), Refusal> {
-    let mut containers = read_containers(pod)?;
-    let pod_level = read_pod_level(pod)?;
-    let asks_for_nothing =
-        pod_level.is_empty() && containers.iter().all(|(_, amounts)| amounts.is_empty());
-    for resource in Resource::ALL {
-        if asks_for_nothing {
-            top_up(&mut containers, resource, resource.of(defaults));
-        } else {
-            top_up(&mut containers, resource, pod_level[resource].requested());
-        }
-        if let Some(limit) = &pod_level[resource].limit {
-            share_limit(&mut containers, resource, limit);
-        }
-    }
-
+    let (containers, pod_level) = final_amounts(pod, context)?;
     let patch = &mut admitted.patch;
     for (container, amounts) in &containers {
         write_container(*container, amounts, patch);
@@ -58,10 +45,51 @@ pub fn convert(
         &write_record(&containers, &pod_level),
     );
     if pod.annotation(LIMIT_RANGER).is_none() {
-        let overruled = container_refs(pod).flat_map(overruled);
-        admitted.warnings.extend(overruled);
+        let record = pod.record();
+        let new = container_refs(pod).filter(|container| !is_converted(*container, &record));
+        admitted.warnings.extend(new.flat_map(overruled));
     }
     Ok(())
+}
+
+/// Refuses a pod whose amounts, once converted, a LimitRange forbids.
+pub fn check_limit_ranges(pod: &AdmissionPod, context: &Context<'_>) -> Result<(), Refusal> {
+    let (containers, pod_level) = final_amounts(pod, context)?;
+    (context.limit_ranges.iter()).try_for_each(|range| range.check(&containers, &pod_level))
+}
+
+/// What each container will ask for, and the pod-level amounts for the record.
+fn final_amounts<'a>(
+    pod: &'a AdmissionPod,
+    context: &Context<'_>,
+) -> Result<(ContainerAmounts<'a>, Amounts), Refusal> {
+    let mut containers = read_containers(pod)?;
+    let pod_level = read_pod_level(pod)?;
+    for resource in Resource::ALL {
+        top_up(
+            &mut containers,
+            resource,
+            pod_level[resource].requested(),
+            Limits::Rise,
+        );
+        if let Some(limit) = &pod_level[resource].limit {
+            share_limit(containers.iter_mut(), resource, limit);
+        }
+        // The scheduler would put a pod that asks for none on a node that offers none.
+        if resource.of(total(&containers, Amounts::requests)) == 0 {
+            let default = resource.of(context.settings.be_defaults);
+            top_up(&mut containers, resource, default, Limits::Hold);
+        }
+        // A LimitRange gives its default limit only under the native name.
+        let ranges = context.limit_ranges.iter();
+        if let Some(most) = ranges.filter_map(|it| it.container_maximum(resource)).min() {
+            let asking = containers
+                .iter_mut()
+                .filter(|(_, it)| it[resource].requested() > 0);
+            share_limit(asking, resource, &Quantity::new(resource, most));
+        }
+    }
+    Ok((containers, pod_level))
 }
 
 /// Refuses a pod that something has changed since [`convert`] last saw it.
@@ -89,18 +117,30 @@ fn read_containers(pod: &AdmissionPod) -> Result<ContainerAmounts<'_>, Refusal> 
     if container_refs(pod).count() > MAX_CONTAINERS {
         return Err(Refusal::TooManyContainers(MAX_CONTAINERS));
     }
+    let record = pod.record();
     container_refs(pod)
         .map(|container| {
-            Ok((
-                container,
-                Amounts::read(container.spec.resources.lists(), Some(container))?,
-            ))
+            let (lists, converted) = (
+                container.spec.resources.lists(),
+                is_converted(container, &record),
+            );
+            Ok((container, Amounts::read(lists, Some(container), converted)?))
         })
         .collect()
 }
 
+/// Whether an earlier pass converted the container. openFuyao writes a record too, but no zeros.
+fn is_converted(container: ContainerRef<'_>, record: &Record) -> bool {
+    let lists = container.spec.resources.lists();
+    let mut native = lists.iter().flat_map(|(_, list)| &list.native).flatten();
+    native.any(|text| text == "0")
+        && [&record.containers, &record.init_containers]
+            .iter()
+            .any(|recorded| recorded.contains_key(container.name()))
+}
+
 fn read_pod_level(pod: &AdmissionPod) -> Result<Amounts, Refusal> {
-    let written = Amounts::read(pod.spec.resources.lists(), None)?;
+    let written = Amounts::read(pod.spec.resources.lists(), None, false)?;
     Ok(if written.is_empty() {
         recorded_pod_level(pod)
     } else {
@@ -111,7 +151,7 @@ fn read_pod_level(pod: &AdmissionPod) -> Result<Amounts, Refusal> {
 /// The pod-level amounts that an earlier pass moved into the record.
 fn recorded_pod_level(pod: &AdmissionPod) -> Amounts {
     let RecordEntry { requests, limits } = &pod.record().pod.unwrap_or_default();
-    Amounts::read([("requests", requests), ("limits", limits)], None).unwrap_or_default()
+    Amounts::read([("requests", requests), ("limits", limits)], None, false).unwrap_or_default()
 }
 
 fn write_record(containers: &ContainerAmounts<'_>, pod_level: &Amounts) -> String {
@@ -129,9 +169,17 @@ fn write_record(containers: &ContainerAmounts<'_>, pod_level: &Amounts) -> Strin
     serde_json::to_string(&record).unwrap_or_default()
 }
 
+/// What happens to a limit that is below a raised request.
+#[derive(Clone, Copy)]
+enum Limits {
+    Rise,
+    /// The request stops at the limit.
+    Hold,
+}
+
 /// Raises requests until the running containers ask for `total`. The difference is split evenly
 /// among the regular containers that said the least for themselves.
-fn top_up(containers: &mut ContainerAmounts<'_>, resource: Resource, total: i64) {
+fn top_up(containers: &mut ContainerAmounts<'_>, resource: Resource, total: i64, limits: Limits) {
     let running = containers
         .iter()
         .filter(|(container, _)| container.role != Role::Init);
@@ -159,34 +207,29 @@ fn top_up(containers: &mut ContainerAmounts<'_>, resource: Resource, total: i64)
         missing -= share;
         let requirement = &mut amounts[resource];
         let request = Quantity::new(resource, requirement.requested().saturating_add(share));
-        if let Some(limit) = requirement
-            .limit
-            .as_mut()
-            .filter(|limit| limit.units < request.units)
-        {
-            *limit = request.clone();
-        }
-        requirement.request = Some(request);
+        requirement.request = Some(match (&mut requirement.limit, limits) {
+            (Some(limit), Limits::Hold) if limit.units < request.units => limit.clone(),
+            (Some(limit), Limits::Rise) if limit.units < request.units => {
+                *limit = request.clone();
+                request
+            }
+            _ => request,
+        });
     }
 }
 
-/// A container without a limit of its own may use all of the pod's, as it could before.
-fn share_limit(containers: &mut ContainerAmounts<'_>, resource: Resource, limit: &Quantity) {
+/// Gives `limit` to each container that has none of its own.
+fn share_limit<'a, 'pod: 'a>(
+    containers: impl Iterator<Item = &'a mut (ContainerRef<'pod>, Amounts)>,
+    resource: Resource,
+    limit: &Quantity,
+) {
     for (_, amounts) in containers {
         let requirement = &mut amounts[resource];
         if requirement.limit.is_none() {
             // Without a request, the API server would copy the limit there.
-            let request = requirement
-                .request
-                .get_or_insert_with(|| Quantity::new(resource, 0));
-            requirement.limit = Some(
-                if request.units > limit.units {
-                    request
-                } else {
-                    limit
-                }
-                .clone(),
-            );
+            let request = (requirement.request).get_or_insert_with(|| Quantity::new(resource, 0));
+            requirement.limit = Some(limit.clone().at_least(request));
         }
     }
 }
@@ -209,6 +252,11 @@ fn write_container(container: ContainerRef<'_>, amounts: &Amounts, patch: &mut P
         if written.has_others {
             for (name, text) in wanted.entries() {
                 patch.set(at.with_trailing_token(name), text);
+            }
+            for resource in Resource::ALL {
+                if written.be_text(resource).is_some() && wanted.be_text(resource).is_none() {
+                    patch.remove(at.with_trailing_token(resource.be_name()));
+                }
             }
         } else {
             patch.set(at, json!(wanted));
@@ -242,7 +290,7 @@ fn overruled(container: ContainerRef<'_>) -> impl Iterator<Item = String> {
         let be_name = resource.be_name();
         lists
             .iter()
-            .find(|(_, entries)| entries.be_text(resource).is_some())?;
+            .find(|(_, entries)| resource.of(entries.best_effort()) != 0)?;
         let (list, _) = lists
             .iter()
             .find(|(_, entries)| entries.has_native(resource))?;

@@ -1,86 +1,74 @@
-//! The decisions, as pure functions of a pod.
+//! The decisions, as pure functions of a pod and its context.
 
-use std::collections::BTreeSet;
-
-use super::{best_effort, online, placement, profiles::Profile, refusal::Refusal};
+use super::{
+    best_effort,
+    context::Context,
+    online, placement,
+    priority::PREEMPT_LOWER_PRIORITY,
+    profiles::{self, Profile},
+    refusal::Refusal,
+};
 use crate::{
     api::{
-        keys::{QOS_LEVEL, RECORD},
+        keys::{PROFILE, PROFILE_SKIPPED, QOS_LEVEL, RECORD},
         pod::{AdmissionPod, Record},
     },
-    model::{
-        qos::{QosLevel, UnknownLevel},
-        units::Resources,
-    },
+    model::qos::{QosLevel, UnknownLevel},
     runtime::webhook::{Admitted, Patch, pointer},
 };
 
-/// Names the ColocationProfile from which a pod has its level.
-const PROFILE: &str = "colocation.openfuyao.com/profile";
+/// Marks a pod between the API server's two rounds of webhooks. See [`await_second_round`].
+const PROFILE_PENDING: &str = "colocation.openfuyao.com/profile-pending";
 const PREEMPTABLE: &str = "volcano.sh/preemptable";
 const QUOTA_TURBO: &str = "volcano.sh/quota-turbo";
 
-pub struct Settings {
-    /// The operator's own, which is exempt.
-    pub namespace: String,
-    pub scheduler_name: Option<String>,
-    /// The requests of a BE pod that asks for nothing.
-    pub be_defaults: Resources,
-}
-
-impl Settings {
-    pub(super) fn exempts(&self, namespace: &str) -> bool {
-        namespace == "kube-system" || namespace == self.namespace
-    }
-}
-
-/// What a decision depends on, besides the pod.
-pub struct Context<'a> {
-    pub settings: &'a Settings,
-    pub default_classes: &'a BTreeSet<String>,
-    /// The profile that selects the pod.
-    pub profile: Option<&'a Profile>,
-}
-
 pub type Verdict = Result<Admitted, Refusal>;
 
-/// Gives a new pod its level. Given its own result, it changes nothing.
+/// Gives a new pod its level. A pod that has been given one is not changed again.
 pub fn mutate(pod: &AdmissionPod, context: &Context<'_>) -> Verdict {
-    if let Some(level) = level_of(pod)? {
-        return give_level(pod, level, context);
-    }
-    let Some(Profile { name, level, .. }) = context.profile else {
-        return Ok(Admitted::default());
+    let is_second_round = pod.annotation(PROFILE_PENDING).is_some();
+    let mut admitted = if let Some(level) = level_of(pod)? {
+        give_level(pod, level, context)?
+    } else if context.profiles.is_empty() || !profiles::is_eligible(pod) {
+        Admitted::default()
+    } else if !is_second_round && let Some(waiting) = await_second_round(pod) {
+        waiting
+    } else {
+        let profile = profiles::select(&context.profiles, pod);
+        profile.map_or_else(Admitted::default, |it| apply_profile(pod, it, context))
     };
-    // The pod's owner never asked for this level, so it is no reason to refuse the pod.
-    Ok(match give_level(pod, *level, context) {
-        Ok(mut admitted) => {
-            admitted.patch.annotate(&pod.metadata, PROFILE, name);
-            admitted
-        }
-        Err(refusal) => Admitted {
-            patch: Patch::default(),
-            warnings: vec![format!(
-                "the ColocationProfile {name} was not applied: {refusal}"
-            )],
-        },
-    })
+    if is_second_round {
+        (admitted.patch).remove(pointer!["metadata", "annotations", PROFILE_PENDING]);
+    }
+    Ok(admitted)
 }
 
 /// Checks a new pod, once every mutating webhook has had its turn.
-pub fn validate_creation(pod: &AdmissionPod) -> Verdict {
-    match level_of(pod)? {
-        Some(QosLevel::Be) => best_effort::verify(pod)?,
-        Some(level) => online::refuse_best_effort(pod, level)?,
-        None => {}
+pub fn validate_creation(pod: &AdmissionPod, context: &Context<'_>) -> Verdict {
+    let mut admitted = Admitted::default();
+    let checked = match level_of(pod)? {
+        Some(QosLevel::Be) => {
+            best_effort::check_limit_ranges(pod, context)?;
+            let class = context.priorities.replacement(pod, QosLevel::Be);
+            class.and_then(|_| best_effort::verify(pod))
+        }
+        Some(level) => online::refuse_best_effort(pod, level.as_str()),
+        None => Ok(()),
+    };
+    match checked {
+        // Only a webhook that acts after ours gets here, and the owner never asked for the level.
+        Err(refusal) if pod.annotation(PROFILE).is_some() => {
+            admitted.warnings.push(refusal.to_string());
+        }
+        checked => checked?,
     }
-    Ok(Admitted::default())
+    Ok(admitted)
 }
 
 /// Judges only what changed, so that a pod from before the webhook can still be edited.
 pub fn validate_update(old: &AdmissionPod, new: &AdmissionPod) -> Verdict {
     if old.annotation(QOS_LEVEL) != new.annotation(QOS_LEVEL)
-        && level_of(old).unwrap_or(None) != level_of(new)?
+        && annotated_level(old).unwrap_or(None) != annotated_level(new)?
     {
         return Err(Refusal::Immutable(QOS_LEVEL));
     }
@@ -90,15 +78,29 @@ pub fn validate_update(old: &AdmissionPod, new: &AdmissionPod) -> Verdict {
     Ok(Admitted::default())
 }
 
-fn level_of(pod: &AdmissionPod) -> Result<Option<QosLevel>, UnknownLevel> {
-    pod.annotation(QOS_LEVEL).map(str::parse).transpose()
+fn annotated_level(pod: &AdmissionPod) -> Result<Option<QosLevel>, UnknownLevel> {
+    (pod.annotation(QOS_LEVEL)).map_or(Ok(None), QosLevel::from_annotation)
+}
+
+/// The level that the pod chose, by its annotation or by asking for be-*.
+fn level_of(pod: &AdmissionPod) -> Result<Option<QosLevel>, Refusal> {
+    if pod.annotation(QOS_LEVEL).is_none() {
+        return Ok(pod.asks_for_be().then_some(QosLevel::Be));
+    }
+    let level = annotated_level(pod)?;
+    if level.is_none() {
+        online::refuse_best_effort(pod, QosLevel::NONE)?;
+    }
+    Ok(level)
 }
 
 fn give_level(pod: &AdmissionPod, level: QosLevel, context: &Context<'_>) -> Verdict {
     let mut admitted = Admitted::default();
     let patch = &mut admitted.patch;
     patch.annotate(&pod.metadata, QOS_LEVEL, level.as_str());
-    placement::prioritize(pod, level, context.default_classes, patch)?;
+    if let Some(class) = context.priorities.replacement(pod, level)? {
+        context.priorities.assign(class, patch);
+    }
     if let Some(scheduler) = &context.settings.scheduler_name
         && pod.spec.scheduler_name != scheduler
     {
@@ -113,8 +115,75 @@ fn give_level(pod: &AdmissionPod, level: QosLevel, context: &Context<'_>) -> Ver
         QosLevel::Be => {
             placement::require_colocation_node(pod, patch)?;
             patch.annotate(&pod.metadata, PREEMPTABLE, "true");
-            best_effort::convert(pod, context.settings.be_defaults, &mut admitted)?;
+            best_effort::convert(pod, context, &mut admitted)?;
         }
     }
     Ok(admitted)
+}
+
+/// Puts profiles off until every other webhook has had its first turn, since one may yet give the
+/// pod a PriorityClass, a node or a device.
+///
+/// The API server calls us again only if the pod changes after our answer. So this removes a field
+/// that the API server puts back between the rounds, and that means the same if it stays absent.
+/// `None` if the pod has no such field.
+fn await_second_round(pod: &AdmissionPod) -> Option<Admitted> {
+    let field = match pod.spec.preemption_policy.as_str() {
+        "" => return None,
+        PREEMPT_LOWER_PRIORITY => "preemptionPolicy",
+        _ if pod.spec.priority == 0 => "priority",
+        _ => return None,
+    };
+    let mut admitted = Admitted::default();
+    admitted.patch.clear(pointer!["spec", field]);
+    admitted
+        .patch
+        .annotate(&pod.metadata, PROFILE_PENDING, "true");
+    Some(admitted)
+}
+
+/// Gives the pod the profile's level, or leaves it with a warning: its owner never asked for one.
+fn apply_profile(pod: &AdmissionPod, profile: &Profile, context: &Context<'_>) -> Admitted {
+    let mut patch = Patch::default();
+    let outcome = profile.suits(pod, &context.priorities).and_then(|class| {
+        check_room(pod, profile.level, class, context)
+            .and_then(|()| give_level(pod, profile.level, context))
+            // Nothing else in the stored pod would tell this from an outage.
+            .inspect_err(|why| patch.annotate(&pod.metadata, PROFILE_SKIPPED, &why.to_string()))
+    });
+    let name = &profile.name;
+    match outcome {
+        Ok(mut admitted) => {
+            admitted.patch.annotate(&pod.metadata, PROFILE, name);
+            admitted
+        }
+        Err(why) => Admitted {
+            patch,
+            warnings: vec![format!(
+                "the ColocationProfile {name} was not applied: {why}"
+            )],
+        },
+    }
+}
+
+/// Checks that with `level`, and a new `class`, the cluster would still admit and place the pod.
+fn check_room(
+    pod: &AdmissionPod,
+    level: QosLevel,
+    class: Option<&'static str>,
+    context: &Context<'_>,
+) -> Result<(), Refusal> {
+    if let Some(class) = class.filter(|class| context.priorities.class(class).is_none()) {
+        return Err(Refusal::NoSuchClass(class));
+    }
+    let is_be = level == QosLevel::Be;
+    let class = class.unwrap_or(&pod.spec.priority_class_name);
+    if let Some(quota) = (context.full_quotas.iter()).find(|quota| quota.counts(class, is_be)) {
+        return Err(Refusal::QuotaFull(quota.name.clone()));
+    }
+    if is_be {
+        best_effort::check_limit_ranges(pod, context)?;
+        placement::check_colocation_node_fits(pod, context.state)?;
+    }
+    Ok(())
 }

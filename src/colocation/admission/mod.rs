@@ -4,11 +4,16 @@ mod amounts;
 mod best_effort;
 mod cache;
 mod containers;
+mod context;
 mod decide;
 mod downward;
+mod limit_range;
+mod missed;
 mod online;
 mod placement;
+mod priority;
 mod profiles;
+mod quota;
 mod refusal;
 #[cfg(test)]
 mod tests;
@@ -16,12 +21,10 @@ mod tests;
 use std::sync::Arc;
 
 pub use cache::AdmissionCache;
-pub use decide::Settings;
+pub use context::Settings;
+pub use missed::report_missed_levels;
 
-use crate::{
-    api::pod::AdmissionPod,
-    runtime::webhook::{Admitted, Configuration, Review, Webhooks},
-};
+use crate::runtime::webhook::{Configuration, Webhooks};
 
 /// The name of the MutatingWebhookConfiguration in `deploy/webhook`.
 pub const MUTATING_CONFIGURATION: &str = "colocation-manager-webhook";
@@ -32,26 +35,11 @@ const MUTATE_PATH: &str = "/mutate";
 const VALIDATE_PATH: &str = "/validate";
 
 /// Adds `/mutate` and `/validate`, and returns the configurations that call them.
-pub fn serve(webhooks: &Webhooks, settings: Settings, cache: AdmissionCache) -> [Configuration; 2] {
-    let shared = Arc::new((settings, cache));
-    let for_mutation = shared.clone();
-    webhooks.route(MUTATE_PATH, move |review: Review<AdmissionPod>| {
-        let shared = for_mutation.clone();
-        async move {
-            let (settings, cache) = &*shared;
-            if review.old_pod.is_some() || settings.exempts(&review.namespace) {
-                return Ok(Admitted::default());
-            }
-            cache.mutate(&review.pod, &review.namespace, settings).await
-        }
-    });
-    webhooks.route(VALIDATE_PATH, move |review: Review<AdmissionPod>| {
-        let (settings, _) = &*shared;
-        std::future::ready(match &review.old_pod {
-            _ if settings.exempts(&review.namespace) => Ok(Admitted::default()),
-            None => decide::validate_creation(&review.pod),
-            Some(old) => decide::validate_update(old, &review.pod),
-        })
+pub fn serve(webhooks: &Webhooks, cache: &Arc<AdmissionCache>) -> [Configuration; 2] {
+    let (mutating, validating) = (cache.clone(), cache.clone());
+    webhooks.route(MUTATE_PATH, move |review| mutating.clone().mutate(review));
+    webhooks.route(VALIDATE_PATH, move |review| {
+        validating.clone().validate(review)
     });
     [
         Configuration::mutating(MUTATING_CONFIGURATION, MUTATE_PATH),

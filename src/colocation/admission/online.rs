@@ -16,7 +16,7 @@ const MILLICORES_IN_A_CORE: i64 = 1000;
 
 /// Refuses an LS pod that names neither cpu nor memory.
 pub fn check_ls(pod: &AdmissionPod) -> Result<(), Refusal> {
-    refuse_best_effort(pod, QosLevel::Ls)?;
+    refuse_best_effort(pod, QosLevel::Ls.as_str())?;
     let asks = |(_, resources): (_, &Requirements)| {
         let declares = |list: &ResourceList| {
             Resource::ALL
@@ -37,7 +37,7 @@ pub fn check_ls(pod: &AdmissionPod) -> Result<(), Refusal> {
 /// Refuses an HLS pod in which no container could get cores of its own. Otherwise returns a warning
 /// for each that could not.
 pub fn check_hls(pod: &AdmissionPod) -> Result<Vec<String>, Refusal> {
-    refuse_best_effort(pod, QosLevel::Hls)?;
+    refuse_best_effort(pod, QosLevel::Hls.as_str())?;
     let (mut met, mut first, mut others) = (false, None, Vec::new());
     for (owner, resources) in all_resources(pod) {
         let counts = owner.is_none_or(|container| container.role == Role::Main);
@@ -56,7 +56,8 @@ pub fn check_hls(pod: &AdmissionPod) -> Result<Vec<String>, Refusal> {
     }
 }
 
-pub fn refuse_best_effort(pod: &AdmissionPod, level: QosLevel) -> Result<(), Refusal> {
+/// Refuses a pod that asks for be-* although its annotation says `level`.
+pub fn refuse_best_effort(pod: &AdmissionPod, level: &'static str) -> Result<(), Refusal> {
     for (owner, resources) in all_resources(pod) {
         for (list, entries) in resources.lists() {
             if let Some(resource) = Resource::ALL

@@ -1,48 +1,23 @@
-//! A pod's priority, and the nodes that it may run on.
+//! The nodes that a BE pod may run on.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{NodeAffinity, NodeSelectorRequirement, NodeSelectorTerm};
 use serde_json::{json, value::RawValue};
 
-use super::refusal::{Refusal, parse_field};
+use super::{
+    profiles::Labels,
+    refusal::{Refusal, parse_field},
+};
 use crate::{
-    api::{keys::COLOCATION_LABEL, pod::AdmissionPod},
-    model::qos::QosLevel,
+    api::{keys::COLOCATION_LABEL, node::labels_of, pod::AdmissionPod},
+    model::state::SharedState,
     runtime::webhook::{Patch, pointer},
 };
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 
-/// Gives the pod its level's PriorityClass. `default_classes` are those that the API server gives to a pod that names none.
-pub fn prioritize(
-    pod: &AdmissionPod,
-    level: QosLevel,
-    default_classes: &BTreeSet<String>,
-    patch: &mut Patch,
-) -> Result<(), Refusal> {
-    let (wanted, short) = match level {
-        QosLevel::Hls => ("priority-hls", "hls"),
-        QosLevel::Ls => ("priority-ls", "ls"),
-        QosLevel::Be => ("priority-be", "be"),
-    };
-    let found = pod.spec.priority_class_name.as_str();
-    if found == wanted || found == short {
-        return Ok(());
-    }
-    if !found.is_empty() && !default_classes.contains(found) {
-        return Err(Refusal::PriorityClass {
-            found: found.into(),
-            level,
-            wanted,
-        });
-    }
-    patch.set(pointer!["spec", "priorityClassName"], wanted);
-    // The API server filled these in for the old class. It does so again after any change.
-    patch.clear(pointer!["spec", "priority"]);
-    patch.clear(pointer!["spec", "preemptionPolicy"]);
-    Ok(())
-}
+type Affinity = BTreeMap<String, Box<RawValue>>;
 
 /// Adds `COLOCATION_LABEL In [true]` to the pod's required node affinity. Terms are ORed, so it goes
 /// into each. An empty term matches no node, and is left so.
@@ -53,22 +28,15 @@ pub fn require_colocation_node(pod: &AdmissionPod, patch: &mut Patch) -> Result<
         values: Some(vec!["true".into()]),
     };
     let only_ours = || json!({"nodeSelectorTerms": [{"matchExpressions": [ours]}]});
-    let affinity: BTreeMap<String, Box<RawValue>> =
-        parse_field("spec.affinity", &pod.spec.affinity)?;
-    let node_affinity: Option<NodeAffinity> = match affinity.get("nodeAffinity") {
-        Some(json) => parse_field("spec.affinity", json)?,
-        None => None,
-    };
+    let affinity: Affinity = parse_field("spec.affinity", &pod.spec.affinity)?;
     let at = pointer!["spec", "affinity", "nodeAffinity"];
-    let Some(node_affinity) = node_affinity else {
+    let Some(terms) = required_terms(&affinity)? else {
         if affinity.is_empty() {
             patch.set(pointer!["spec", "affinity"], json!({}));
         }
         patch.set(at, json!({REQUIRED: only_ours()}));
         return Ok(());
     };
-    let required = node_affinity.required_during_scheduling_ignored_during_execution;
-    let terms = required.unwrap_or_default().node_selector_terms;
     if terms.iter().all(is_empty) {
         patch.set(at.with_trailing_token(REQUIRED), only_ours());
     }
@@ -86,6 +54,68 @@ pub fn require_colocation_node(pod: &AdmissionPod, patch: &mut Patch) -> Result<
         }
     }
     Ok(())
+}
+
+/// Checks that a pod which picks its nodes picks a colocation node among them.
+pub fn check_colocation_node_fits(pod: &AdmissionPod, state: &SharedState) -> Result<(), Refusal> {
+    let selector: Labels = parse_field("spec.nodeSelector", &pod.spec.node_selector)?;
+    let terms = required_terms(&parse_field("spec.affinity", &pod.spec.affinity)?)?;
+    let terms = terms.unwrap_or_default();
+    let node_name = pod.spec.node_name.as_str();
+    if node_name.is_empty() && selector.is_empty() && terms.is_empty() {
+        return Ok(());
+    }
+    let fits = |name: &str| {
+        let state = state.read();
+        let facts = state.node(name).and_then(|node| node.facts.as_ref());
+        facts.filter(|facts| facts.colocation).is_some_and(|facts| {
+            let labels = labels_of(facts);
+            (selector.iter()).all(|(key, value)| labels.get(key) == Some(value))
+                && (terms.is_empty() || terms.iter().any(|term| selects(term, name, &labels)))
+        })
+    };
+    let names = match node_name {
+        "" => state.read().node_names(),
+        name => vec![name.into()],
+    };
+    let has_node = names.iter().any(|name| fits(name));
+    has_node.then_some(()).ok_or(Refusal::NoColocationNode)
+}
+
+/// The terms of the required node affinity. `None` if there is no `nodeAffinity` at all.
+fn required_terms(affinity: &Affinity) -> Result<Option<Vec<NodeSelectorTerm>>, Refusal> {
+    let json = affinity
+        .get("nodeAffinity")
+        .map_or(RawValue::NULL, Box::as_ref);
+    let node_affinity: Option<NodeAffinity> = parse_field("spec.affinity", json)?;
+    let required = node_affinity.map(|it| it.required_during_scheduling_ignored_during_execution);
+    Ok(required.map(|selector| selector.unwrap_or_default().node_selector_terms))
+}
+
+/// Whether `term` matches a node. The only field that a term can name is the node's name.
+fn selects(term: &NodeSelectorTerm, name: &str, labels: &Labels) -> bool {
+    let label = |key| labels.get(key).map(String::as_str);
+    !is_empty(term)
+        && (term.match_fields.iter().flatten()).all(|it| is_met(it, Some(name)))
+        && (term.match_expressions.iter().flatten()).all(|it| is_met(it, label(&it.key)))
+}
+
+fn is_met(requirement: &NodeSelectorRequirement, value: Option<&str>) -> bool {
+    let mut listed = requirement.values.iter().flatten().map(String::as_str);
+    let number = |text: Option<&str>| text?.parse::<i64>().ok();
+    match requirement.operator.as_str() {
+        "In" => listed.any(|it| Some(it) == value),
+        "NotIn" => listed.all(|it| Some(it) != value),
+        "Exists" => value.is_some(),
+        "DoesNotExist" => value.is_none(),
+        "Gt" => number(value)
+            .zip(number(listed.next()))
+            .is_some_and(|(has, bound)| has > bound),
+        "Lt" => number(value)
+            .zip(number(listed.next()))
+            .is_some_and(|(has, bound)| has < bound),
+        _ => false,
+    }
 }
 
 fn is_empty(term: &NodeSelectorTerm) -> bool {

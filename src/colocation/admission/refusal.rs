@@ -1,4 +1,5 @@
-//! Why a pod is refused. Each message names the container, the field and the fix.
+//! Why a pod is refused, or left alone by a profile.
+//! Each message names the container, the field and the fix.
 
 use std::fmt;
 
@@ -17,25 +18,46 @@ use crate::{
 
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
-    #[error("metadata.annotations[{QOS_LEVEL}]: {0}")]
+    #[error("metadata.annotations[{QOS_LEVEL}]: {0}, or none for no level")]
     UnknownLevel(#[from] UnknownLevel),
     #[error(
-        "spec.priorityClassName: {found:?} does not go with the QoS level {level}: \
-         remove it, or use {wanted}"
+        "spec.priorityClassName: {0:?} does not go with the QoS level {1}: remove it, or use {2}"
     )]
-    PriorityClass {
-        found: String,
-        level: QosLevel,
-        wanted: &'static str,
+    NotLevelsClass(String, QosLevel, &'static str),
+    #[error(
+        "spec.priorityClassName: {0:?} does not go with the QoS level BE: remove it, or use \
+         priority-be or another class with a negative value"
+    )]
+    PriorityNotNegative(String),
+    #[error(
+        "{subject} is beyond the LimitRange {range:?}, whose maximum {maximum}: ask for no more \
+         than that"
+    )]
+    OverMaximum {
+        subject: String,
+        range: String,
+        maximum: String,
     },
+    #[error("the LimitRange {0:?} has a {1} for {2}, which a BE pod's native 0 can't meet")]
+    ZeroOutOfRange(String, &'static str, &'static str),
+    #[error("the PriorityClass {0} does not exist: apply deploy/webhook")]
+    NoSuchClass(&'static str),
+    #[error("the ResourceQuota {0:?} has no room for another pod of that level")]
+    QuotaFull(String),
+    #[error("the pod's nodeName, nodeSelector or node affinity fits no colocation node")]
+    NoColocationNode,
+    #[error("a pod {0} is BE only if it says so itself")]
+    NotByDefault(&'static str),
     #[error("{0}: {1}: write a smaller or plainer amount")]
     Unreadable(Field, QuantityError),
     #[error("{0} is negative: write an amount of 0 or more")]
     Negative(Field),
     #[error("{0} counts whole millicores: write 500 for half a core, or ask for cpu instead")]
     FractionalMillicores(Field),
-    #[error("{0} is only for BE pods, and this one is {1}: ask for cpu and memory, or make it BE")]
-    BestEffortResource(Field, QosLevel),
+    #[error(
+        "{0} is only for BE pods, and this one's level is {1}: ask for cpu and memory, or make it BE"
+    )]
+    BestEffortResource(Field, &'static str),
     #[error("{0} is missing, and an LS pod must ask for cpu or memory: set it, or make the pod BE")]
     AsksForNothing(Field),
     #[error(

@@ -174,8 +174,18 @@ impl Webhooks {
     }
 }
 
+/// Counts the opening braces outside strings.
 fn count_objects(json: &[u8]) -> usize {
-    json.iter().filter(|byte| **byte == b'{').count()
+    let (mut bytes, mut in_string, mut count) = (json.iter(), false, 0);
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => in_string = !in_string,
+            b'\\' => _ = bytes.next(),
+            b'{' if !in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
 }
 
 impl IntoResponse for BadRequest {
@@ -186,5 +196,20 @@ impl IntoResponse for BadRequest {
             Self::Incomplete | Self::Malformed(_) => StatusCode::BAD_REQUEST,
         };
         (status, format!("{self}\n")).into_response()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn braces_in_strings_are_not_objects() {
+        for (json, objects) in [
+            (r#"[{}, {"a": {}}]"#, 3),
+            (r#"{"{": "{{"}"#, 1),
+            (r#"{"a": "[{\"b\": {}}]"}"#, 1),
+            (r#"{"a": "\\", "b": {}}"#, 2),
+        ] {
+            assert_eq!(super::count_objects(json.as_bytes()), objects, "{json}");
+        }
     }
 }

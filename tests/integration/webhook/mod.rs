@@ -1,7 +1,7 @@
 //! The admission webhook, called by a real API server.
 
 mod certificates;
-mod mesh;
+mod later;
 mod operation;
 mod pods;
 mod profiles;

@@ -9,7 +9,7 @@ use support::{
     objects::{self, PODS, merged},
 };
 
-const CLASSES: &str = "/apis/scheduling.k8s.io/v1/priorityclasses";
+pub const CLASSES: &str = "/apis/scheduling.k8s.io/v1/priorityclasses";
 
 #[tokio::test]
 async fn existing_priority_classes_work_and_the_global_default_counts_as_unset() {
@@ -19,11 +19,16 @@ async fn existing_priority_classes_work_and_the_global_default_counts_as_unset()
         json!({"metadata": {"name": "priority-ls"}, "value": 1000}),
         json!({"metadata": {"name": "house"}, "value": 5, "globalDefault": true}),
         json!({"metadata": {"name": "urgent"}, "value": 9}),
+        json!({"metadata": {"name": "spare"}, "value": -5}),
     ] {
         plane.api.create(CLASSES, &class).await;
     }
     plane.install(&["webhook"]);
-    let flags = [ONLY_WEBHOOK, "--scheduler-name=volcano"];
+    let flags = [
+        ONLY_WEBHOOK,
+        "--scheduler-name=volcano",
+        "--level-priorities",
+    ];
     let _operator = Operator::start_with_webhook(&plane, &flags).await;
 
     let fields = [
@@ -40,6 +45,17 @@ async fn existing_priority_classes_work_and_the_global_default_counts_as_unset()
         (
             at_level("ls", ordinary("a")),
             json!(["priority-ls", 1000, "PreemptLowerPriority", "volcano"]),
+        ),
+        (
+            objects::be_pod("a", "", 500, 1 << 20),
+            json!(["priority-be", -1000, "Never", "volcano"]),
+        ),
+        (
+            merged(
+                at_level("BE", ordinary("a")),
+                json!({"spec": {"priorityClassName": "spare"}}),
+            ),
+            json!(["spare", -5, "PreemptLowerPriority", "volcano"]),
         ),
         (
             ordinary("a"),
@@ -146,7 +162,7 @@ async fn unusual_be_pods_are_valid_once_converted() {
         merged(json!({"name": "plain"}), files.clone()),
         {"name": "projected", "projected": {"sources": [files]}},
     ]);
-    let pod = admit_be(curious).await;
+    let pod = admit_be(curious.clone()).await;
     assert_eq!(
         pod["spec"]["containers"][0]["env"],
         json!([{"name": "MEMORY", "value": "256"}])
@@ -163,6 +179,37 @@ async fn unusual_be_pods_are_valid_once_converted() {
             format!("metadata.annotations['{key}']")
         );
     }
+
+    plane.api.create(PODS, &at_level("BE", curious)).await;
+    let debug = "debug curious --copy-to=copy --image=registry.example/shell --profile=general";
+    plane
+        .kubectl(&debug.split(' ').collect::<Vec<_>>(), "")
+        .unwrap();
+    let copy = plane.api.get(&format!("{PODS}/copy")).await;
+    assert_eq!(copy["metadata"]["annotations"][key], "256");
+    assert_eq!(copy["metadata"]["annotations"][LEVEL], "BE");
+
+    let mut wordy = ordinary("wordy");
+    let text = json!(vec![json!({}); 270_000]).to_string();
+    wordy["spec"]["containers"][0]["env"] = json!([{"name": "DATA", "value": text}]);
+    assert_eq!(requests(&admit_be(wordy).await), converted("500", "256Mi"));
+
+    let ceiling = json!({"metadata": {"name": "ceiling"}, "spec": {"limits": [{"type": "Container", "max": {"cpu": "2"}}]}});
+    plane
+        .api
+        .create("/api/v1/namespaces/default/limitranges", &ceiling)
+        .await;
+    let mut large = at_level("BE", ordinary("large"));
+    large["spec"]["containers"][0]["resources"]["limits"] = json!({"cpu": "20"});
+    let refusal = eventually("a LimitRange's max to hold", async || {
+        admit(&plane, &large).await.err()
+    })
+    .await;
+    assert!(
+        refusal.contains("maximum cpu usage per Container is 2"),
+        "{refusal}"
+    );
+    admit_be(ordinary("small")).await;
 
     let floor = json!({"metadata": {"name": "floor"}, "spec": {"limits": [{"type": "Container", "min": {"cpu": "10m"}}]}});
     plane

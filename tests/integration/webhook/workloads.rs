@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{BE_CPU, BE_MEMORY, LEVEL, admit, at_level, ordinary, start};
 use support::{
     ControlPlane, eventually,
-    objects::{NODES, colocation_node, merged, node},
+    objects::{NODES, PODS, colocation_node, merged, node},
 };
 
 const ZONE: &str = "topology.kubernetes.io/zone";
@@ -120,7 +120,22 @@ async fn annotated_deployments_and_jobs_are_bound_to_colocation_nodes_as_best_ef
     let online = admit(&plane, &at_level("LS", ordinary("web")))
         .await
         .unwrap();
-    assert_eq!(online["spec"]["priority"], 1000);
+    assert_eq!(online["spec"]["priority"], 0);
     assert_eq!(online["spec"]["affinity"], Value::Null);
     assert_eq!(online["spec"]["schedulerName"], "default-scheduler");
+
+    let example = support::source("examples/best-effort-pod.yaml");
+    let apply = || {
+        plane
+            .kubectl(&["apply", "-f", example.to_str().unwrap()], "")
+            .unwrap()
+    };
+    apply();
+    let pod = eventually("the example's pod to be bound", async || {
+        let bound = format!("{PODS}?labelSelector=job-name=batch&fieldSelector=spec.nodeName!=");
+        plane.api.list(&bound).await.pop()
+    })
+    .await;
+    assert_eq!(pod["status"]["qosClass"], "BestEffort");
+    assert_eq!(apply().trim(), "job.batch/batch unchanged");
 }

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::{RECORD, admit, admit_with, container, decide, parsed, pod, record_of};
+use super::{Cluster, RECORD, admit, container, decide, parsed, pod, record_of};
 use crate::api::keys::{BE_CPU, BE_MEMORY};
 
 fn converted(spec: Value) -> Value {
@@ -67,7 +67,9 @@ fn be_amounts_win_over_native_ones_with_a_warning() {
         json!({BE_CPU: "300", "cpu": "2", "memory": "1Gi"}),
         json!({}),
     );
-    let (pod, warnings) = admit_with(&pod("BE", json!({"containers": [app]})), None).unwrap();
+    let (pod, warnings) = Cluster::default()
+        .admit(&pod("BE", json!({"containers": [app]})))
+        .unwrap();
     assert_eq!(
         record_of(&pod)["containers"]["app"],
         json!({"requests": {BE_CPU: "300", BE_MEMORY: "1Gi"}})
@@ -101,16 +103,17 @@ fn pod_level_resources_move_to_the_containers_and_the_record() {
     let pod = converted(json!({
         "resources": {"requests": {"cpu": "1"}, "limits": {"cpu": "4"}},
         "initContainers": [{"name": "init"}],
-        "containers": [container("a", json!({"cpu": "199m"}), json!({"cpu": "200m"})), {"name": "b"}, {"name": "c"}],
+        "containers": [container("a", json!({"cpu": "199m", "memory": "1Gi"}), json!({"cpu": "200m"})), {"name": "b"}, {"name": "c"}],
     }));
     let cpu = |request, limit| json!({"requests": {BE_CPU: request}, "limits": {BE_CPU: limit}});
+    let a = json!({"requests": {BE_CPU: "199", BE_MEMORY: "1Gi"}, "limits": {BE_CPU: "200"}});
     assert_eq!(pod["spec"].get("resources"), None);
     assert_eq!(
         record_of(&pod),
         json!({
             "pod": cpu("1k", "4k"),
             "initContainers": {"init": cpu("0", "4k")},
-            "containers": {"a": cpu("199", "200"), "b": cpu("400", "4k"), "c": cpu("401", "4k")},
+            "containers": {"a": a, "b": cpu("400", "4k"), "c": cpu("401", "4k")},
         })
     );
 }
@@ -196,7 +199,9 @@ fn what_changes_after_the_last_conversion_is_refused() {
     ] {
         let mut pod = converted(json!({"containers": [{"name": "app"}]}));
         pod["spec"]["containers"][0]["resources"]["requests"] = requests;
-        let refusal = decide::validate_creation(&parsed(&pod)).err().unwrap();
+        let refusal = decide::validate_creation(&parsed(&pod), &Cluster::default().context())
+            .err()
+            .unwrap();
         assert!(refusal.to_string().contains(expected), "{refusal}");
     }
 }

@@ -1,35 +1,30 @@
 use serde_json::{Value, json};
 
-use super::{DEFAULT_CLASS, Profile, RECORD, admit, admit_with, container, decide, parsed, pod};
-use crate::{
-    api::{
-        colocation_profile::ColocationProfile,
-        keys::{BE_CPU, BE_MEMORY, QOS_LEVEL},
-    },
-    colocation::admission::profiles::{self, Labels},
-};
+use super::{Cluster, DEFAULT_CLASS, RECORD, admit, container, decide, parsed, pod};
+use crate::api::keys::{BE_CPU, BE_MEMORY, QOS_LEVEL};
 
 fn exclusive(name: &str) -> Value {
     let amounts = json!({"cpu": "2", "memory": "1Gi"});
     container(name, amounts.clone(), amounts)
 }
 
-fn profile(name: &str, spec: Value) -> Profile {
-    let object = ColocationProfile::new(name, serde_json::from_value(spec).unwrap());
-    Profile::try_from(&object).unwrap()
+fn with_level_priorities() -> Cluster {
+    let mut cluster = Cluster::default();
+    cluster.settings.level_priorities = true;
+    cluster
 }
 
 #[test]
 fn a_pod_without_a_level_is_untouched() {
     let pod = pod(
         "",
-        json!({"containers": [container("app", json!({BE_CPU: "1", "cpu": "1"}), json!({}))]}),
+        json!({"containers": [container("app", json!({"cpu": "1"}), json!({}))]}),
     );
     assert_eq!(admit(&pod), Ok(pod));
 }
 
 #[test]
-fn online_pods_get_their_class_and_stay_free_to_run_anywhere() {
+fn with_level_priorities_online_pods_get_their_class_and_stay_free_to_run_anywhere() {
     for (written, class, annotations) in [
         (" hls\n", "priority-hls", json!({QOS_LEVEL: "HLS"})),
         (
@@ -42,7 +37,10 @@ fn online_pods_get_their_class_and_stay_free_to_run_anywhere() {
         for filled_in in ["", DEFAULT_CLASS] {
             let spec = json!({"containers": containers, "priorityClassName": filled_in, "priority": 0, "preemptionPolicy": "Never"});
             assert_eq!(
-                admit(&pod(written, spec)).unwrap(),
+                with_level_priorities()
+                    .admit(&pod(written, spec))
+                    .unwrap()
+                    .0,
                 json!({"metadata": {"annotations": annotations}, "spec": {"containers": containers, "priorityClassName": class}})
             );
         }
@@ -56,7 +54,54 @@ fn a_class_that_goes_with_the_level_is_kept() {
             "HLS",
             json!({"containers": [exclusive("app")], "priorityClassName": class, "priority": 7}),
         );
-        assert_eq!(admit(&pod), Ok(pod));
+        assert_eq!(with_level_priorities().admit(&pod), Ok((pod, vec![])));
+    }
+    let urgent = pod(
+        "LS",
+        json!({"containers": [exclusive("app")], "priorityClassName": "urgent"}),
+    );
+    let refusal = with_level_priorities().admit(&urgent).unwrap_err();
+    assert!(
+        refusal.ends_with("remove it, or use priority-ls"),
+        "{refusal}"
+    );
+}
+
+#[test]
+fn online_pods_keep_their_own_class_or_none() {
+    for (level, class) in [
+        ("LS", ""),
+        ("LS", "urgent"),
+        ("HLS", ""),
+        ("HLS", DEFAULT_CLASS),
+    ] {
+        let spec =
+            json!({"containers": [exclusive("app")], "priorityClassName": class, "priority": 3});
+        assert_eq!(admit(&pod(level, spec.clone())).unwrap()["spec"], spec);
+    }
+}
+
+#[test]
+fn a_be_pod_has_a_negative_priority_with_or_without_the_annotation() {
+    let app = container("app", json!({BE_CPU: "1", "memory": "1Gi"}), json!({}));
+    for (class, priority, expected) in [
+        ("", 0, Some(json!(["priority-be", -1000]))),
+        (DEFAULT_CLASS, -1, Some(json!(["priority-be", -1000]))),
+        ("spare", -5, Some(json!(["spare", -5]))),
+        (
+            "newer-than-our-cache",
+            -7,
+            Some(json!(["newer-than-our-cache", -7])),
+        ),
+        ("free", 0, None),
+        ("urgent", -1000, None),
+    ] {
+        let spec = json!({"containers": [app], "priorityClassName": class, "priority": priority});
+        let annotated = admit(&pod("BE", spec.clone()));
+        assert_eq!(admit(&pod("", spec)), annotated);
+        let got =
+            annotated.map(|pod| json!([pod["spec"]["priorityClassName"], pod["spec"]["priority"]]));
+        assert_eq!(got.ok(), expected, "{class}");
     }
 }
 
@@ -64,7 +109,7 @@ fn a_class_that_goes_with_the_level_is_kept() {
 fn a_sidecar_that_falls_short_is_only_warned_of() {
     let proxy = container("proxy", json!({"cpu": "100m"}), json!({"cpu": "2"}));
     let pod = pod("HLS", json!({"containers": [proxy, exclusive("app")]}));
-    let (_, warnings) = admit_with(&pod, None).unwrap();
+    let (_, warnings) = Cluster::default().admit(&pod).unwrap();
     assert_eq!(warnings.len(), 1);
     assert!(warnings[0].starts_with(r#"container "proxy": resources.limits[cpu] differs"#));
 }
@@ -109,6 +154,13 @@ fn a_refusal_names_the_container_the_field_and_the_fix() {
             "make it BE",
         ),
         (
+            "none",
+            json!({BE_CPU: "1"}),
+            json!({}),
+            "requests[kubernetes.io/be-cpu]",
+            "make it BE",
+        ),
+        (
             "BE",
             json!({BE_CPU: "500m"}),
             json!({}),
@@ -146,6 +198,8 @@ fn an_update_may_change_neither_level_nor_record() {
         (QOS_LEVEL, json!("be"), json!("BE"), true),
         (QOS_LEVEL, json!("gold"), json!("gold"), true),
         (QOS_LEVEL, json!("gold"), json!(null), true),
+        (QOS_LEVEL, json!(null), json!("none"), true),
+        (QOS_LEVEL, json!("BE"), json!("none"), false),
         (QOS_LEVEL, json!("BE"), json!("LS"), false),
         (QOS_LEVEL, json!("BE"), json!(null), false),
         (QOS_LEVEL, json!(null), json!("HLS"), false),
@@ -170,44 +224,4 @@ fn an_update_may_change_neither_level_nor_record() {
             "{old} to {new}"
         );
     }
-}
-
-#[test]
-fn overlapping_profiles_resolve_by_priority_then_name() {
-    let team = json!({"matchLabels": {"team": "data"}});
-    let all = [
-        profile("b", json!({"qosLevel": "BE", "namespaceSelector": team})),
-        profile("a", json!({"qosLevel": "BE", "namespaceSelector": team})),
-        profile(
-            "z",
-            json!({"qosLevel": "LS", "namespaceSelector": {}, "podSelector": team, "priority": 1}),
-        ),
-    ];
-    let (data, none) = (
-        Labels::from([("team".into(), "data".into())]),
-        Labels::new(),
-    );
-    for (namespace, pod, expected) in [
-        (&data, &none, Some("a")),
-        (&data, &data, Some("z")),
-        (&none, &none, None),
-    ] {
-        let selected = profiles::select(all.iter(), namespace, pod);
-        assert_eq!(selected.map(|profile| profile.name.as_str()), expected);
-    }
-}
-
-#[test]
-fn a_profile_never_gets_a_pod_refused() {
-    let batch = profile("batch", json!({"qosLevel": "BE", "namespaceSelector": {}}));
-    let urgent = pod(
-        "",
-        json!({"containers": [exclusive("app")], "priorityClassName": "urgent"}),
-    );
-    let (admitted, warnings) = admit_with(&urgent, Some(&batch)).unwrap();
-    assert_eq!(admitted, urgent);
-    assert!(
-        warnings[0]
-            .starts_with("the ColocationProfile batch was not applied: spec.priorityClassName")
-    );
 }

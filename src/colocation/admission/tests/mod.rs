@@ -1,23 +1,29 @@
 //! The decisions, from a pod's JSON to the patched JSON.
 
+mod amounts;
 mod conversion;
 mod levels;
+mod profiles;
 mod properties;
 
-use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 use super::{
-    decide::{self, Context, Settings},
+    context::{Context, Settings},
+    decide,
+    limit_range::LimitRange,
+    priority::{Priorities, PriorityClass},
     profiles::Profile,
+    quota::FullQuota,
 };
 use crate::{
     api::{
         keys::{QOS_LEVEL, RECORD},
         pod::AdmissionPod,
     },
-    model::testing::resources,
+    model::{state::SharedState, testing::resources},
     runtime::webhook::Review,
 };
 
@@ -44,27 +50,92 @@ fn record_of(pod: &Value) -> Value {
 }
 
 fn admit(pod: &Value) -> Result<Value, String> {
-    admit_with(pod, None).map(|(pod, _)| pod)
+    Cluster::default().admit(pod).map(|(pod, _)| pod)
 }
 
-/// The patched pod and the warnings. Also checks that the result is valid and final.
-fn admit_with(pod: &Value, profile: Option<&Profile>) -> Result<(Value, Vec<String>), String> {
-    let context = Context {
-        settings: &Settings {
-            namespace: "operator".into(),
-            scheduler_name: None,
-            be_defaults: resources(100, 128),
-        },
-        default_classes: &BTreeSet::from([DEFAULT_CLASS.into()]),
-        profile,
-    };
-    let first = decide::mutate(&parsed(pod), &context).map_err(|refusal| refusal.to_string())?;
-    let mut patched = pod.clone();
-    json_patch::patch(&mut patched, &first.patch.operations).unwrap();
-    let second = decide::mutate(&parsed(&patched), &context).unwrap();
-    assert_eq!(second.patch.operations, []);
-    decide::validate_creation(&parsed(&patched)).unwrap();
-    Ok((patched, first.warnings))
+/// What a [`Context`] borrows.
+struct Cluster {
+    settings: Settings,
+    state: SharedState,
+    classes: Vec<Arc<PriorityClass>>,
+    profiles: Vec<Arc<Profile>>,
+    limit_ranges: Vec<Arc<LimitRange>>,
+    full_quotas: Vec<Arc<FullQuota>>,
+}
+
+impl Default for Cluster {
+    fn default() -> Self {
+        let classes = [
+            ("priority-be", -1000),
+            ("spare", -5),
+            (DEFAULT_CLASS, -1),
+            ("free", 0),
+            ("urgent", 9),
+        ];
+        let class = |(name, value): (&str, _)| PriorityClass {
+            name: name.into(),
+            value,
+            preemption_policy: "Never".into(),
+            is_default: name == DEFAULT_CLASS,
+        };
+        Self {
+            settings: Settings {
+                namespace: "operator".into(),
+                scheduler_name: None,
+                level_priorities: false,
+                be_defaults: resources(100, 128),
+            },
+            state: SharedState::default(),
+            classes: classes.map(class).map(Arc::new).into(),
+            profiles: Vec::new(),
+            limit_ranges: Vec::new(),
+            full_quotas: Vec::new(),
+        }
+    }
+}
+
+impl Cluster {
+    fn with_limit_range(mut self, item: Value) -> Self {
+        let range = serde_json::from_value(json!({"spec": {"limits": [item]}})).unwrap();
+        self.limit_ranges.push(Arc::new(LimitRange::from(&range)));
+        self
+    }
+
+    fn context(&self) -> Context<'_> {
+        Context {
+            settings: &self.settings,
+            state: &self.state,
+            priorities: Priorities {
+                classes: self.classes.clone(),
+                for_every_level: self.settings.level_priorities,
+            },
+            profiles: self.profiles.clone(),
+            limit_ranges: self.limit_ranges.clone(),
+            full_quotas: self.full_quotas.clone(),
+        }
+    }
+
+    /// The pod after one call, and the warnings.
+    fn mutate(&self, pod: &Value) -> Result<(Value, Vec<String>), String> {
+        let verdict = decide::mutate(&parsed(pod), &self.context());
+        let admitted = verdict.map_err(|refusal| refusal.to_string())?;
+        let mut patched = pod.clone();
+        json_patch::patch(&mut patched, &admitted.patch.operations).unwrap();
+        Ok((patched, admitted.warnings))
+    }
+
+    /// Mutates and validates. Checks that the result is final, and that only a LimitRange faults it.
+    fn admit(&self, pod: &Value) -> Result<(Value, Vec<String>), String> {
+        let (patched, warnings) = self.mutate(pod)?;
+        let second = decide::mutate(&parsed(&patched), &self.context()).unwrap();
+        assert_eq!(second.patch.operations, []);
+        match decide::validate_creation(&parsed(&patched), &self.context()) {
+            Ok(admitted) => assert_eq!(admitted.warnings, [""; 0]),
+            Err(refusal) if self.limit_ranges.is_empty() => panic!("{refusal}"),
+            Err(refusal) => return Err(refusal.to_string()),
+        }
+        Ok((patched, warnings))
+    }
 }
 
 #[test]

@@ -105,7 +105,7 @@ fn untouchable(mut pod: Value) -> Value {
     }
     let affinity =
         json!({"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": null}});
-    let spec = json!({"priorityClassName": null, "resources": null, "affinity": affinity});
+    let spec = json!({"priorityClassName": null, "priority": null, "preemptionPolicy": null, "resources": null, "affinity": affinity});
     json_patch::merge(
         &mut pod,
         &json!({"metadata": {"annotations": null}, "spec": spec}),
@@ -134,14 +134,18 @@ proptest! {
             let amounts = json!({"cpu": total.cpu.to_string(), "memory": total.memory.0.to_string()});
             spec["resources"] = json!({"requests": amounts, "limits": limited.then_some(&amounts)});
         }
-        if total == Resources::ZERO {
-            total = resources(100, 128);
+        if total.cpu == Millicores::ZERO {
+            total.cpu = Millicores(100);
+        }
+        if total.memory == Bytes::ZERO {
+            total.memory = Bytes::mebibytes(128);
         }
 
         let before = pod("BE", spec);
         let after = admit(&before).unwrap();
         let slim: SlimPod = serde_json::from_value(after.clone()).unwrap();
         prop_assert_eq!(slim.class(), Class::BestEffort);
+        prop_assert_eq!(slim.spec.priority, -1000);
         prop_assert_eq!(slim.be_requests(), total);
         for ((_, converted), written) in slim.containers().zip(all()) {
             let (requests, limits) = (&converted.resources.requests, &converted.resources.limits);
