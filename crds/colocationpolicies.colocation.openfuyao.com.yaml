@@ -96,27 +96,18 @@ spec:
                 nullable: true
                 properties:
                   matchExpressions:
-                    description: >-
-                      matchExpressions is a list of label selector requirements. The requirements are
-                      ANDed.
                     items:
-                      description: >-
-                        A label selector requirement is a selector that contains values, a key, and an
-                        operator that relates the key and values.
                       properties:
                         key:
-                          description: key is the label key that the selector applies to.
                           type: string
                         operator:
-                          description: >-
-                            operator represents a key's relationship to a set of values. Valid operators
-                            are In, NotIn, Exists and DoesNotExist.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
                           type: string
                         values:
-                          description: >-
-                            values is an array of string values. If the operator is In or NotIn, the values
-                            array must be non-empty. If the operator is Exists or DoesNotExist, the values
-                            array must be empty. This array is replaced during a strategic merge patch.
                           items:
                             type: string
                           type: array
@@ -124,15 +115,16 @@ spec:
                       - key
                       - operator
                       type: object
+                      x-kubernetes-validations:
+                      - message: In and NotIn need values, and the other operators take none
+                        rule: >-
+                          (self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) >
+                          0)
+                    maxItems: 256
                     type: array
                   matchLabels:
                     additionalProperties:
                       type: string
-                    description: >-
-                      matchLabels is a map of {key,value} pairs. A single {key,value} in the
-                      matchLabels map is equivalent to an element of matchExpressions, whose key field is
-                      "key", the operator is "In", and the values array contains only "value". The
-                      requirements are ANDed.
                     type: object
                 type: object
               overhead:
@@ -155,6 +147,8 @@ spec:
                   Of the policies that select a node, only the one with the highest priority applies; among
                   equals, the first by name.
                 format: int32
+                maximum: 2147483647.0
+                minimum: -2147483648.0
                 type: integer
             type: object
         required:

@@ -63,6 +63,13 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
                 x-kubernetes-preserve-unknown-fields: true
+              cpuOverflow:
+                additionalProperties:
+                  format: int64
+                  type: integer
+                description: How the last bucket of `cpuHistogram` divides among further buckets.
+                nullable: true
+                type: object
               firstSampleStart:
                 format: date-time
                 nullable: true
@@ -97,6 +104,13 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
                 x-kubernetes-preserve-unknown-fields: true
+              memoryOverflow:
+                additionalProperties:
+                  format: int64
+                  type: integer
+                description: The same for `memoryHistogram`.
+                nullable: true
+                type: object
               openMemoryPeak:
                 description: The newest peak in `memoryHistogram`, which a higher sample may still replace.
                 nullable: true
@@ -111,6 +125,30 @@ spec:
                 - bytes
                 - windowEnd
                 type: object
+              ownCPUHistogram:
+                description: >-
+                  The part of `cpuHistogram` that is not inherited, for a container's first three
+                  days.
+                nullable: true
+                properties:
+                  bucketWeights:
+                    additionalProperties:
+                      format: int64
+                      type: integer
+                    description: By bucket index, scaled so that the heaviest is 10000.
+                    nullable: true
+                    type: object
+                  referenceTimestamp:
+                    format: date-time
+                    nullable: true
+                    type: string
+                  totalWeight:
+                    format: double
+                    nullable: true
+                    type: number
+                type: object
+                x-kubernetes-map-type: atomic
+                x-kubernetes-preserve-unknown-fields: true
               podUID:
                 description: Tells the pod from a later one of the same name.
                 nullable: true

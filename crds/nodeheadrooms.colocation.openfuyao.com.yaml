@@ -60,7 +60,9 @@ spec:
             nullable: true
             properties:
               breakdown:
-                description: room = max(0, allocatable - overhead - hlsRequests - demand - systemExcess)
+                description: >-
+                  room = max(0, allocatable - overhead - pastLimits - hlsRequests - demand -
+                  systemExcess)
                 properties:
                   allocatable:
                     properties:
@@ -156,6 +158,22 @@ spec:
                     type: object
                   overhead:
                     description: Under the calibrated policy, the learned margin.
+                    properties:
+                      cpu:
+                        description: Millicores.
+                        format: int64
+                        type: integer
+                      memory:
+                        description: Bytes.
+                        format: int64
+                        type: integer
+                    required:
+                    - cpu
+                    - memory
+                    type: object
+                  pastLimits:
+                    description: The part of the node past the agent's limits that no other term holds back.
+                    nullable: true
                     properties:
                       cpu:
                         description: Millicores.
@@ -298,6 +316,21 @@ spec:
                 required:
                 - version
                 type: object
+              limits:
+                description: The limits that no offer reaches past, and that an overrun is counted at.
+                nullable: true
+                properties:
+                  cpuTarget:
+                    type: number
+                  memoryWatermark:
+                    type: number
+                required:
+                - cpuTarget
+                - memoryWatermark
+                type: object
+              limitsReported:
+                description: Set if the node's agent reported those limits.
+                type: boolean
               message:
                 type: string
               offer:

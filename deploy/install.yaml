@@ -768,6 +768,10 @@ spec:
         seccompProfile:
           type: RuntimeDefault
       serviceAccountName: headroom
+      tolerations:
+      - effect: NoSchedule
+        key: npu.openfuyao.com/unhealthy
+        operator: Exists
       topologySpreadConstraints:
       - labelSelector:
           matchLabels:

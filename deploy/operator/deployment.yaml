@@ -37,6 +37,9 @@ spec:
         runAsUser: 65532
         runAsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
+      # So that the operator can come back on a quarantined only worker, and lift the taint.
+      tolerations:
+        - {key: npu.openfuyao.com/unhealthy, operator: Exists, effect: NoSchedule}
       containers:
         - name: headroom
           image: headroom

@@ -125,6 +125,7 @@ impl Enforcer {
             self.evictor.memory_pressure(now),
         );
         let health = AgentHealth {
+            limits: Some(settings.limits),
             enforcing: self.health.is_sound() && !self.options.dry_run,
             pressure: cpu || memory,
         };
@@ -216,7 +217,7 @@ impl Enforcer {
 
     fn evict(&mut self, at: Instant, settings: &Settings) {
         let Some(node) = &self.node else { return };
-        let may_stall = is_nearly_full(node.memory, settings.memory_watermark);
+        let may_stall = is_nearly_full(node.memory, settings.limits.memory_watermark);
         let situation = Situation {
             at,
             pods: &self.pods.borrowers(),

@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use crate::{api::report::Guidance, model::units::Share};
+use crate::{api::report::Guidance, model::limits::Limits};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
-    pub cpu_target: Share,
-    pub memory_watermark: Share,
+    pub limits: Limits,
     /// Zero never evicts.
     pub cpu_starvation: Duration,
     pub eviction_cooldown: Duration,
@@ -22,8 +21,7 @@ impl Settings {
         };
         let starvation = (policy.cpu_starvation_seconds).map(|it| Duration::from_secs(it.into()));
         Self {
-            cpu_target: policy.cpu_target.unwrap_or(self.cpu_target),
-            memory_watermark: policy.memory_watermark.unwrap_or(self.memory_watermark),
+            limits: policy.applied_to(self.limits),
             cpu_starvation: starvation.unwrap_or(self.cpu_starvation),
             confirmed: true,
             ..self

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::units::Share;
+use crate::model::{limits::Limits, units::Share};
 
 /// Each field that is absent keeps the value of the agent's flag.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -19,4 +19,13 @@ pub struct AgentSettings {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(max = 4_294_967_295_u32))]
     pub cpu_starvation_seconds: Option<u32>,
+}
+
+impl AgentSettings {
+    pub fn applied_to(&self, limits: Limits) -> Limits {
+        Limits {
+            cpu_target: self.cpu_target.unwrap_or(limits.cpu_target),
+            memory_watermark: self.memory_watermark.unwrap_or(limits.memory_watermark),
+        }
+    }
 }

@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 
 use super::slim;
 use crate::model::{
-    histogram::{BadHistogram, Bucketed, Histogram, StoredHistogram},
+    histogram::{BadHistogram, Bucketed, Histogram, StoredHistogram, bucket_of},
     history::{History, Peak, Span},
     state::Saved,
     time::{DAY, Moment},
@@ -20,8 +20,12 @@ use crate::model::{
 };
 
 const FORMAT: &str = "v1";
+/// The last bucket of a stored histogram, which holds all amounts from 1021 cores or 951 GiB up.
+const LAST_BUCKET: usize = 175;
 /// How far the clock of the replica that wrote a checkpoint may be ahead of ours.
 const CLOCK_SKEW: Duration = Duration::from_mins(5);
+
+type Buckets = BTreeMap<usize, u32>;
 
 /// The container whose history this is.
 #[derive(Clone, Debug, Default, PartialEq, CustomResource, Serialize, Deserialize, JsonSchema)]
@@ -58,6 +62,15 @@ pub struct CheckpointStatus {
     cpu_histogram: Option<HistogramCheckpoint>,
     /// Daily memory peaks.
     memory_histogram: Option<HistogramCheckpoint>,
+    /// The part of `cpuHistogram` that is not inherited, for a container's first three days.
+    #[serde(rename = "ownCPUHistogram")]
+    own_cpu_histogram: Option<HistogramCheckpoint>,
+    /// How the last bucket of `cpuHistogram` divides among further buckets.
+    #[schemars(with = "Option<BTreeMap<String, i64>>")]
+    cpu_overflow: Option<Buckets>,
+    /// The same for `memoryHistogram`.
+    #[schemars(with = "Option<BTreeMap<String, i64>>")]
+    memory_overflow: Option<Buckets>,
     /// The newest peak in `memoryHistogram`, which a higher sample may still replace.
     open_memory_peak: Option<OpenPeak>,
     /// Tells the pod from a later one of the same name.
@@ -74,7 +87,7 @@ struct HistogramCheckpoint {
     reference_timestamp: Option<Moment>,
     /// By bucket index, scaled so that the heaviest is 10000.
     #[schemars(with = "Option<BTreeMap<String, i64>>")]
-    bucket_weights: Option<BTreeMap<usize, u32>>,
+    bucket_weights: Option<Buckets>,
     total_weight: Option<f64>,
 }
 
@@ -87,6 +100,8 @@ struct OpenPeak {
 
 impl CheckpointStatus {
     pub fn new(history: &History, pod_uid: &str, now: Moment) -> Self {
+        let ((cpu, cpu_overflow), (memory, memory_overflow)) =
+            (store(&history.cpu), store(&history.memory));
         Self {
             version: Some(FORMAT.into()),
             last_update_time: Some(now),
@@ -95,8 +110,11 @@ impl CheckpointStatus {
             total_samples_count: history
                 .span
                 .map(|span| span.samples.try_into().unwrap_or(i64::MAX)),
-            cpu_histogram: Some(history.cpu.store().into()),
-            memory_histogram: Some(history.memory.store().into()),
+            cpu_histogram: Some(cpu),
+            memory_histogram: Some(memory),
+            own_cpu_histogram: history.own_cpu.as_deref().map(|own| store(own).0),
+            cpu_overflow,
+            memory_overflow,
             open_memory_peak: history
                 .open_peak
                 .map(|Peak { bytes, window_end }| OpenPeak { bytes, window_end }),
@@ -128,14 +146,30 @@ impl CheckpointStatus {
         {
             return Err(Unreadable::Times);
         }
-        let cpu = load(self.cpu_histogram, "cpuHistogram", latest)?;
-        let memory = load(self.memory_histogram, "memoryHistogram", latest)?;
+        // Without an overflow, the open peak tells best what the last bucket holds.
+        let peak_bucket = open_peak.map(|peak| bucket_of(peak.bytes).max(LAST_BUCKET));
+        let memory_overflow =
+            (self.memory_overflow).or(peak_bucket.map(|bucket| [(bucket, 1)].into()));
+        let own_cpu =
+            (self.own_cpu_histogram).map(|own| load(Some(own), None, "ownCPUHistogram", latest));
         let history = History {
-            cpu,
-            memory,
+            cpu: load(
+                self.cpu_histogram,
+                self.cpu_overflow,
+                "cpuHistogram",
+                latest,
+            )?,
+            own_cpu: own_cpu.transpose()?.map(Box::new),
+            memory: load(
+                self.memory_histogram,
+                memory_overflow,
+                "memoryHistogram",
+                latest,
+            )?,
             open_peak,
             span,
         };
+        let history = history.checked().ok_or(Unreadable::Empty)?;
         Ok(Saved {
             container: container.into(),
             pod_uid: self.pod_uid.map(Into::into),
@@ -144,18 +178,26 @@ impl CheckpointStatus {
     }
 }
 
-impl From<StoredHistogram> for HistogramCheckpoint {
-    fn from(stored: StoredHistogram) -> Self {
-        Self {
-            reference_timestamp: stored.reference,
-            bucket_weights: Some(stored.bucket_weights),
-            total_weight: Some(stored.total_weight),
-        }
-    }
+/// The histogram within the format's buckets, and the division of its last one.
+fn store<A: Bucketed>(histogram: &Histogram<A>) -> (HistogramCheckpoint, Option<Buckets>) {
+    let mut stored = histogram.store();
+    let overflow = Some(stored.bucket_weights.split_off(&LAST_BUCKET)).filter(|it| !it.is_empty());
+    (stored.bucket_weights).extend(
+        overflow
+            .iter()
+            .map(|it| (LAST_BUCKET, it.values().sum::<u32>())),
+    );
+    let histogram = HistogramCheckpoint {
+        reference_timestamp: stored.reference,
+        bucket_weights: Some(stored.bucket_weights),
+        total_weight: Some(stored.total_weight),
+    };
+    (histogram, overflow)
 }
 
 fn load<A: Bucketed>(
     stored: Option<HistogramCheckpoint>,
+    overflow: Option<Buckets>,
     field: &'static str,
     now: Moment,
 ) -> Result<Histogram<A>, Unreadable> {
@@ -164,9 +206,29 @@ fn load<A: Bucketed>(
     if stored.reference_timestamp > Some(now + 2 * DAY) {
         return Err(Unreadable::Times);
     }
+    let mut bucket_weights = stored.bucket_weights.unwrap_or_default();
+    if let Some(bucket) = bucket_weights.keys().find(|bucket| **bucket > LAST_BUCKET) {
+        return Err(Unreadable::Bucket(field, *bucket));
+    }
+    let parts = overflow.unwrap_or_default().split_off(&LAST_BUCKET);
+    let sum: u64 = parts.values().copied().map(u64::from).sum();
+    if sum > 0
+        && let Some(last) = bucket_weights.remove(&LAST_BUCKET)
+    {
+        let share = |part| (u64::from(last) * u64::from(part)).div_ceil(sum) as u32;
+        bucket_weights.extend(
+            parts
+                .into_iter()
+                .map(|(bucket, part)| (bucket, share(part))),
+        );
+    }
+    let is_weighed = stored.total_weight.is_some() && stored.reference_timestamp.is_some();
+    if !is_weighed && !bucket_weights.is_empty() {
+        return Err(Unreadable::Unweighed(field));
+    }
     Histogram::load(&StoredHistogram {
         reference: stored.reference_timestamp,
-        bucket_weights: stored.bucket_weights.unwrap_or_default(),
+        bucket_weights,
         total_weight: stored.total_weight.unwrap_or_default(),
     })
     .map_err(|cause| Unreadable::Histogram(field, cause))
@@ -184,6 +246,12 @@ pub enum Unreadable {
     Missing(&'static str),
     #[error("status.{0}: {1}")]
     Histogram(&'static str, BadHistogram),
+    #[error("status.{0}: bucket {1} is out of range: the last is {LAST_BUCKET}")]
+    Bucket(&'static str, usize),
+    #[error("status.{0} lacks totalWeight or referenceTimestamp")]
+    Unweighed(&'static str),
+    #[error("it has samples, but a histogram weighs less than the last of them")]
+    Empty,
     #[error("status.totalSamplesCount is negative")]
     Samples,
     #[error("its times are out of order or in the future")]
@@ -282,6 +350,31 @@ mod tests {
                 "invalid value",
             ),
             (json!({"cpuHistogram": {"totalWeight": -1}}), "negative"),
+            (
+                json!({"cpuHistogram": {"totalWeight": null}}),
+                "lacks totalWeight",
+            ),
+            (
+                json!({"memoryHistogram": {"referenceTimestamp": null}}),
+                "lacks totalWeight or referenceTimestamp",
+            ),
+            (json!({"cpuHistogram": {"totalWeight": 0}}), "weighs less"),
+            (
+                json!({"cpuHistogram": {"totalWeight": 1e-9}}),
+                "weighs less",
+            ),
+            (
+                json!({"memoryHistogram": {"bucketWeights": null}}),
+                "weighs less",
+            ),
+            (
+                json!({"memoryHistogram": {"bucketWeights": {"0": 0}}}),
+                "weighs less",
+            ),
+            (
+                json!({"cpuHistogram": {"referenceTimestamp": "0001-01-01T00:00:00Z"}}),
+                "weighs less",
+            ),
             (json!({"totalSamplesCount": -1}), "negative"),
             (
                 json!({"lastSampleStart": "2099-01-01T00:00:00Z"}),
@@ -295,6 +388,37 @@ mod tests {
         }
         assert_eq!(read(&json!({})), Ok(None));
         assert_eq!(read(&Value::Null), Ok(None));
+    }
+
+    #[test]
+    fn a_huge_peak_is_stored_within_the_formats_buckets_and_comes_back() {
+        let mut history = History::default();
+        history.record(minute(0), resources(2_000_000, 12 << 20));
+        history.record(minute(1440), resources(1, 2 << 20));
+        let (status, percentiles) = (stored(&history), Tuning::DEFAULT.percentiles);
+        assert_eq!(
+            status["memoryHistogram"]["bucketWeights"],
+            json!({"175": 15_000})
+        );
+        let estimate = |status: &Value| read(status).unwrap().unwrap().estimate(percentiles);
+        assert_eq!(estimate(&status), history.estimate(percentiles));
+        assert!(estimate(&status).memory > Bytes(12 << 40));
+
+        let mut without_overflow = status;
+        without_overflow["memoryOverflow"].take();
+        assert!(
+            estimate(&without_overflow).memory > Bytes(2 << 40),
+            "the open peak"
+        );
+    }
+
+    #[test]
+    fn a_stored_peak_that_inherited_ones_outweigh_is_charged() {
+        let mut history = History::default();
+        history.record(minute(0), resources(1, 100 << 10));
+        history.memory.add(Bytes(1 << 30), 24.0, minute(1440));
+        let loaded = read(&stored(&history)).unwrap().unwrap();
+        assert!(loaded.estimate(Tuning::DEFAULT.percentiles).memory > Bytes(100 << 30));
     }
 
     proptest! {

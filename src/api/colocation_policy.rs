@@ -1,11 +1,11 @@
 //! ColocationPolicy: settings for some nodes, changed without a restart.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
-use kube::CustomResource;
+use kube::{CustomResource, Resource, api::ObjectMeta};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::agent_settings::AgentSettings;
+use super::{agent_settings::AgentSettings, schema, slim};
 use crate::model::{
     tuning::{OfferPolicy, Tuning},
     units::{Risk, Share},
@@ -28,10 +28,13 @@ use crate::model::{
 #[serde(rename_all = "camelCase")]
 pub struct ColocationPolicySpec {
     /// Absent or empty selects every node.
+    #[serde(default)]
+    #[schemars(schema_with = "schema::label_selector")]
     pub node_selector: Option<LabelSelector>,
     /// Of the policies that select a node, only the one with the highest priority applies; among
     /// equals, the first by name.
     #[serde(default)]
+    #[schemars(range(min = i32::MIN, max = i32::MAX))]
     pub priority: i32,
     /// `percentile` holds back a fixed overhead; `calibrated` learns a margin that meets the risks.
     pub policy: Option<OfferPolicy>,
@@ -49,6 +52,16 @@ pub struct ColocationPolicySpec {
     pub agent: Option<AgentSettings>,
 }
 
+/// A policy whose spec is left unparsed, so that the sound parts of an invalid one can be read.
+#[derive(Clone, Debug, Deserialize, Resource)]
+#[resource(inherit = ColocationPolicy)]
+pub struct RawPolicy {
+    #[serde(deserialize_with = "slim::metadata")]
+    pub metadata: ObjectMeta,
+    #[serde(default)]
+    pub spec: serde_json::Value,
+}
+
 impl ColocationPolicySpec {
     pub fn applied_to(&self, mut tuning: Tuning) -> Tuning {
         tuning.policy = self.policy.unwrap_or(tuning.policy);
@@ -57,6 +70,9 @@ impl ColocationPolicySpec {
         tuning.overhead = self.overhead.unwrap_or(tuning.overhead);
         tuning.percentiles.cpu = self.cpu_percentile.unwrap_or(tuning.percentiles.cpu);
         tuning.percentiles.memory = self.memory_percentile.unwrap_or(tuning.percentiles.memory);
+        if let Some(agent) = &self.agent {
+            tuning.limits = agent.applied_to(tuning.limits);
+        }
         tuning
     }
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::slim;
 use crate::model::{
     calibration::{Learned, Overruns},
+    limits::Limits,
     reason::{Protection, Reason},
     time::Moment,
     tuning::{OfferPolicy, Risks},
@@ -57,6 +58,12 @@ pub struct NodeHeadroomStatus {
     pub policy: OfferPolicy,
     /// The chances of an overrun within an hour that the calibrated policy aims at.
     pub risks: Risks,
+    /// The limits that no offer reaches past, and that an overrun is counted at.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limits: Option<Limits>,
+    /// Set if the node's agent reported those limits.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub limits_reported: bool,
     /// What the other policy would offer, before update thresholds and fail-closed rules.
     pub other_policy_offer: Resources,
     /// How the node's offers of the last one to two weeks fared in the hour after each.
@@ -74,13 +81,15 @@ pub struct NodeHeadroomStatus {
     pub update_time: Moment,
 }
 
-/// room = max(0, allocatable - overhead - hlsRequests - demand - systemExcess)
+/// room = max(0, allocatable - overhead - pastLimits - hlsRequests - demand - systemExcess)
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Terms {
     pub allocatable: Resources,
     /// Under the calibrated policy, the learned margin.
     pub overhead: Resources,
+    /// The part of the node past the agent's limits that no other term holds back.
+    pub past_limits: Option<Resources>,
     pub hls_requests: Resources,
     /// The higher of `estimated` and `measured`; under the calibrated policy, its forecast.
     pub demand: Resources,
@@ -156,4 +165,16 @@ pub struct SlimStatus {
     pub overruns: Overruns,
     #[serde(default, deserialize_with = "slim::or_none")]
     pub learned: Option<Learned>,
+    #[serde(default, deserialize_with = "slim::or_none")]
+    pub limits: Option<Limits>,
+    #[serde(default)]
+    pub limits_reported: bool,
+    #[serde(default)]
+    pub breakdown: SlimTerms,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SlimTerms {
+    pub system_excess: Resources,
 }

@@ -127,6 +127,21 @@ struct ContainerStatus {
     container_id: CompactString,
     resources: Option<Requirements>,
     allocated_resources: ResourceList,
+    state: ContainerState,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+struct ContainerState {
+    running: Option<IgnoredAny>,
+    waiting: Option<IgnoredAny>,
+    terminated: Option<IgnoredAny>,
+}
+
+impl ContainerState {
+    fn is_running(&self) -> Option<bool> {
+        let stopped = self.waiting.or(self.terminated).map(|_| false);
+        self.running.map(|_| true).or(stopped)
+    }
 }
 
 impl<Raw> Pod<Raw> {
@@ -216,8 +231,11 @@ impl<Raw> Pod<Raw> {
             be_requests: self.be_requests(),
             leaving: false,
             containers: (self.containers().filter(|(role, _)| *role != Role::Init))
-                .map(|(_, container)| {
-                    model::Container::new(&container.name, self.request_of(container))
+                .map(|(_, container)| model::Container {
+                    is_running: self
+                        .status_of(container)
+                        .and_then(|it| it.state.is_running()),
+                    ..model::Container::new(&container.name, self.request_of(container))
                 })
                 .collect(),
         }

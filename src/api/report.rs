@@ -74,7 +74,7 @@ pub struct Guidance {
 }
 
 /// Answered with 200 once the pod is going, 409 if it isn't a BE pod on that node, and
-/// 429 if a disruption budget forbids it. In each case but 409 the node's free room closes.
+/// 429 if a disruption budget forbids it or it fails. In each case but 409 the node's free room closes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct EvictionRequest {
     pub node: CompactString,

@@ -6,6 +6,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 
 use crate::model::{
     calibration::{Learned, Overruns},
+    limits::Limits,
     reason::{Protection, Reason},
     time::Moment,
     tuning::{OfferPolicy, Risks},
@@ -49,6 +50,11 @@ schema!(Risks, {
     "required": ["cpu", "memory"],
     "properties": {"cpu": {"type": "number"}, "memory": {"type": "number"}},
 });
+schema!(Limits, {
+    "type": "object",
+    "required": ["cpuTarget", "memoryWatermark"],
+    "properties": {"cpuTarget": {"type": "number"}, "memoryWatermark": {"type": "number"}},
+});
 schema!(OfferPolicy, {"type": "string", "enum": OfferPolicy::ALL});
 schema!(Overruns, {
     "type": "object",
@@ -71,3 +77,27 @@ schema!(Learned, {
 // Plain strings, so that a later release can add values.
 schema!(Reason, {"type": "string"});
 schema!(Protection, {"type": "string"});
+
+/// A label selector that the API server checks as it does those of its own kinds.
+pub fn label_selector(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({
+        "type": "object",
+        "nullable": true,
+        "properties": {
+            "matchLabels": {"type": "object", "additionalProperties": {"type": "string"}},
+            "matchExpressions": {"type": "array", "maxItems": 256, "items": {
+                "type": "object",
+                "required": ["key", "operator"],
+                "properties": {
+                    "key": {"type": "string"},
+                    "operator": {"type": "string", "enum": ["In", "NotIn", "Exists", "DoesNotExist"]},
+                    "values": {"type": "array", "items": {"type": "string"}},
+                },
+                "x-kubernetes-validations": [{
+                    "rule": "(self.operator in ['In', 'NotIn']) == (has(self.values) && size(self.values) > 0)",
+                    "message": "In and NotIn need values, and the other operators take none",
+                }],
+            }},
+        },
+    })
+}

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     agent::{self, Endpoint, Options, Settings},
     api::text::is_name,
-    model::units::Share,
+    model::{limits::Limits, units::Share},
     runtime::{client, metrics::Metrics, probes::Readiness, tasks::Tasks},
 };
 
@@ -32,7 +32,7 @@ pub struct Flags {
     #[arg(long, switch = false)]
     dry_run: bool,
     /// Share of the node's CPU up to which BE pods may fill it
-    #[arg(long, default_value = "0.8", value_name = "SHARE")]
+    #[arg(long, default_value = "0.9", value_name = "SHARE")]
     cpu_target: Share,
     /// Share of the node's memory above which BE pods are evicted
     #[arg(long, default_value = "0.9", value_name = "SHARE")]
@@ -142,8 +142,10 @@ impl Flags {
             report_period: self.metrics_scrape_period,
             buffered_reports: self.reports_buf_cap.get().into(),
             defaults: Settings {
-                cpu_target: self.cpu_target,
-                memory_watermark: self.memory_watermark,
+                limits: Limits {
+                    cpu_target: self.cpu_target,
+                    memory_watermark: self.memory_watermark,
+                },
                 cpu_starvation: self.cpu_starvation,
                 eviction_cooldown: self.eviction_cooldown,
                 confirmed: false,

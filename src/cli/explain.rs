@@ -186,6 +186,7 @@ fn node_text(Explained { node, status }: &Explained) -> String {
     let sums = [
         ("  allocatable", terms.allocatable),
         (&margin, terms.overhead),
+        ("- past the limits", terms.past_limits.unwrap_or_default()),
         ("- HLS requests", terms.hls_requests),
         (demand, terms.demand),
         ("    estimated", terms.estimated),
@@ -246,7 +247,20 @@ fn risk_text(status: &NodeHeadroomStatus) -> String {
             rates(overruns)
         ),
     };
-    format!("Policy: {}{aim}. {measured}.", status.policy.as_str())
+    let limits = status.limits.map(|limits| {
+        let source = if status.limits_reported {
+            "as its agent reports"
+        } else {
+            "as configured"
+        };
+        let (cpu, memory) = (limits.cpu_target.get(), limits.memory_watermark.get());
+        format!("\nLimits, {source}: a CPU target of {cpu} and a memory watermark of {memory}.")
+    });
+    format!(
+        "Policy: {}{aim}. {measured}.{}",
+        status.policy.as_str(),
+        limits.unwrap_or_default()
+    )
 }
 
 fn dry_run_note(dry_run: bool) -> &'static str {

@@ -7,6 +7,7 @@ use clap::builder::PossibleValue;
 
 use super::values::{Switch, duration, period};
 use crate::model::{
+    limits::Limits,
     tuning::{OfferPolicy, Percentiles, Risks, Tuning},
     units::{Bytes, Millicores, Resources, Risk, Share},
 };
@@ -39,6 +40,14 @@ pub struct TuningFlags {
     /// Share of allocatable that the percentile policy never offers
     #[arg(long, default_value = "0.1", value_name = "SHARE")]
     overhead: Share,
+    /// Share of a node's CPU at which BE pods are throttled, unless its agent reports another. No
+    /// offer reaches past it
+    #[arg(long, default_value = "0.9", value_name = "SHARE")]
+    cpu_target: Share,
+    /// Share of a node's memory at which BE pods are evicted, unless its agent reports another. No
+    /// offer reaches past it
+    #[arg(long, default_value = "0.9", value_name = "SHARE")]
+    memory_watermark: Share,
     /// Percentile of its CPU samples that a container is charged, from 0 to 1
     #[arg(long, default_value = "0.9", value_name = "SHARE")]
     estimate_cpu_percentile: Share,
@@ -79,6 +88,10 @@ impl TuningFlags {
                 memory: self.risk_memory,
             },
             overhead: self.overhead,
+            limits: Limits {
+                cpu_target: self.cpu_target,
+                memory_watermark: self.memory_watermark,
+            },
             percentiles: Percentiles {
                 cpu: self.estimate_cpu_percentile,
                 memory: self.estimate_memory_percentile,

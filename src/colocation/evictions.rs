@@ -2,6 +2,10 @@
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
+use futures::{
+    StreamExt,
+    stream::{self, FuturesUnordered},
+};
 use k8s_openapi::api::core::v1::ObjectReference;
 use prometheus::IntCounterVec;
 
@@ -14,15 +18,18 @@ use crate::{
     model::{
         node::{Node, Stop},
         qos::Class,
-        state::SharedState,
+        state::{NodeName, SharedState},
     },
     runtime::{
         cluster::Cluster,
-        now,
         requests::{evict_pod, explain},
         tasks::every,
     },
 };
+
+/// How soon a drain begins.
+const DRAIN_CHECK_PERIOD: Duration = Duration::from_millis(500);
+const CONCURRENT_EVICTIONS_PER_NODE: usize = 4;
 
 pub struct Evictor {
     cluster: Cluster,
@@ -61,12 +68,12 @@ impl Evictor {
         })
     }
 
-    /// Evicts the BE pods of draining nodes every `period`, while this replica leads.
+    /// Drains nodes while this replica leads. A refused eviction is tried again every `period`.
     pub fn start_draining(self: &Arc<Self>, period: Duration) {
         if !self.cluster.options.dry_run {
             let evictor = self.clone();
             (self.cluster)
-                .spawn_while_leading("drain", move || evictor.clone().drain_periodically(period));
+                .spawn_while_leading("drain", move || evictor.clone().drain_nodes(period));
         }
     }
 
@@ -96,14 +103,10 @@ impl Evictor {
                     .events
                     .warning(pod, request.cause.as_str(), format!("Evicted {why}"))
             }
-            Err(NotEvicted::Blocked(cause)) => {
-                self.cluster
-                    .events
-                    .warning(pod, "EvictionBlocked", format!("{cause} Wanted {why}"))
-            }
-            Err(NotEvicted::Failed(error)) => {
-                tracing::warn!(pod = request.pod, error, "an eviction failed")
-            }
+            Err(NotEvicted::Blocked(cause) | NotEvicted::Failed(cause)) => self
+                .cluster
+                .events
+                .warning(pod, "EvictionBlocked", format!("{cause} Wanted {why}")),
             Err(NotEvicted::NotEligible | NotEvicted::DryRun) => {}
         }
         outcome
@@ -111,7 +114,7 @@ impl Evictor {
 
     async fn try_to_evict(&self, request: &EvictionRequest) -> Result<(), NotEvicted> {
         let key = format!("{}/{}", request.namespace, request.pod);
-        let pressure = (request.cause != EvictionCause::Drain).then(now);
+        let pressure = (request.cause != EvictionCause::Drain).then(|| self.cluster.clock.now());
         let begin = |node: &mut Node| node.begin_eviction(&key, &request.uid, pressure);
         if !self
             .state
@@ -126,7 +129,7 @@ impl Evictor {
             return Err(NotEvicted::DryRun);
         }
         evict_pod(
-            &self.cluster.client,
+            &self.cluster.urgent_client,
             &request.namespace,
             &request.pod,
             &request.uid,
@@ -138,47 +141,59 @@ impl Evictor {
         })
     }
 
-    /// Asks once for each pod, and again while a disruption budget refuses.
-    async fn drain_periodically(self: Arc<Self>, period: Duration) {
-        let mut periods = every(period);
-        let mut evicted = HashSet::new();
+    /// Drains each node on its own, so that evictions that hang on one hold up no other.
+    async fn drain_nodes(self: Arc<Self>, period: Duration) {
+        let (mut names, mut drains) = (HashSet::new(), FuturesUnordered::new());
+        let mut checks = every(DRAIN_CHECK_PERIOD);
         loop {
-            periods.tick().await;
-            if !self.publisher.is_acting() {
-                continue;
-            }
-            let names = self.state.read().node_names();
-            let requests: Vec<_> = names
-                .iter()
-                .flat_map(|name| {
-                    self.state
-                        .read()
-                        .node(name)
-                        .map(|node| to_drain(name, node))
-                        .unwrap_or_default()
-                })
-                .collect();
-            let mut still_here = HashSet::new();
-            for request in requests {
-                if evicted.contains(&request.uid) || self.evict(&request).await.is_ok() {
-                    still_here.insert(request.uid);
+            tokio::select! {
+                Some(name) = drains.next() => drop(names.remove(&name)),
+                _ = checks.tick() => {
+                    let state = self.state.read();
+                    for (name, _) in state.nodes().filter(|(_, node)| is_draining(node)) {
+                        if names.insert(name.clone()) {
+                            drains.push(self.drain(name.clone(), period));
+                        }
+                    }
                 }
             }
-            evicted = still_here;
         }
+    }
+
+    /// Asks once for each BE pod, and again while it is refused. Returns when the drain is over.
+    async fn drain(&self, name: NodeName, period: Duration) -> NodeName {
+        let draining = || {
+            let state = self.state.read();
+            let node = state.node(&name).filter(|node| is_draining(node));
+            node.filter(|_| self.publisher.is_acting())
+                .map(|node| to_drain(&name, node))
+        };
+        let mut evicted = HashSet::new();
+        while let Some(mut requests) = draining() {
+            evicted.retain(|uid| requests.iter().any(|request| request.uid == *uid));
+            requests.retain(|request| !evicted.contains(&request.uid));
+            let evict = async |request: EvictionRequest| {
+                draining()?;
+                self.evict(&request).await.ok().map(|()| request.uid)
+            };
+            let outcomes = stream::iter(requests)
+                .map(evict)
+                .buffer_unordered(CONCURRENT_EVICTIONS_PER_NODE);
+            evicted.extend(outcomes.collect::<Vec<_>>().await.into_iter().flatten());
+            tokio::time::sleep(period).await;
+        }
+        name
     }
 }
 
-/// The evictions that drain a node: none until its offer is 0, or the replacements would land right back.
+/// Whether the node is to be drained, and offers 0. Any earlier, replacements would land right back.
+fn is_draining(node: &Node) -> bool {
+    let stop = node.facts.as_ref().and_then(|facts| facts.stop);
+    let offer = node.offer().published().amounts().unwrap_or_default();
+    stop == Some(Stop::Drain) && offer == Default::default()
+}
+
 fn to_drain(name: &str, node: &Node) -> Vec<EvictionRequest> {
-    let is_draining = node
-        .facts
-        .as_ref()
-        .is_some_and(|facts| facts.stop == Some(Stop::Drain));
-    if !is_draining || node.offer().published().amounts().unwrap_or_default() != Default::default()
-    {
-        return Vec::new();
-    }
     let best_effort = node
         .pods()
         .iter()
@@ -196,4 +211,48 @@ fn to_drain(name: &str, node: &Node) -> Vec<EvictionRequest> {
             })
         })
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{
+        node::NodeFacts,
+        offer::Published,
+        pod::Pod,
+        state::ClusterState,
+        testing::{START, pod, resources},
+    };
+
+    #[test]
+    fn only_be_pods_are_evicted_and_a_drain_waits_for_an_offer_of_nothing() {
+        let mut state = ClusterState::default();
+        state.put_pod("n", pod("a/web", 1, 1));
+        state.put_pod(
+            "n",
+            Pod {
+                class: Class::BestEffort,
+                ..pod("a/batch", 0, 0)
+            },
+        );
+        let node = state.put_node(
+            "n",
+            NodeFacts {
+                stop: Some(Stop::Drain),
+                ..NodeFacts::default()
+            },
+        );
+        for (offer, begins) in [(1, false), (0, true)] {
+            node.observe(Published::exactly(Some(resources(offer, 0))));
+            assert_eq!(is_draining(node), begins);
+        }
+        assert!(to_drain("n", node).iter().map(|it| &it.pod).eq(["batch"]));
+        for (key, uid, begins) in [
+            ("a/web", "uid of a/web", false),
+            ("a/batch", "another", false),
+            ("a/batch", "uid of a/batch", true),
+        ] {
+            assert_eq!(node.begin_eviction(key, uid, Some(START)), begins);
+        }
+    }
 }

@@ -6,6 +6,8 @@ mod evictions;
 mod offers;
 mod policies;
 mod state;
+#[cfg(test)]
+mod tests;
 pub mod uninstall;
 mod usage;
 
@@ -70,20 +72,19 @@ pub async fn start(
 
     let policies = Policies::new(settings.tuning);
     let publisher = Arc::new(Publisher::new(cluster, state, &policies)?);
-    let mut watches = vec![
+    let inputs = vec![
         state::watch_nodes(cluster, state, publisher.shrinker()),
         state::watch_pods(cluster, state, observer, publisher.shrinker()),
         policies.watch(cluster),
     ];
-    if has_checkpoints {
-        let saving = settings.checkpoints.filter(|_| !dry_run);
-        watches.push(checkpoints::start(cluster, state, saving, watches.clone())?);
-    }
-    publisher.start(settings.recommend_period, watches);
+    let saving = settings.checkpoints.filter(|_| !dry_run);
+    let checkpoints =
+        has_checkpoints.then(|| checkpoints::start(cluster, state, saving, inputs.clone()));
+    publisher.start(settings.recommend_period, inputs, checkpoints.transpose()?);
     state::forget_periodically(cluster, state, settings.history_gc_interval);
 
     let evictor = Arc::new(Evictor::new(cluster, state, &publisher)?);
     evictor.start_draining(settings.recommend_period);
-    let ingest = Ingest::new(&cluster.metrics, state, &policies)?;
+    let ingest = Ingest::new(&cluster.metrics, &cluster.clock, state, &policies)?;
     usage::start(cluster, source, ingest, publisher, evictor).await
 }

@@ -14,7 +14,6 @@ use crate::{
         cache::Index,
         cluster::Cluster,
         controller::start_controller,
-        now,
         tasks::every,
         watch::{Listing, Watch, WatchStatus},
     },
@@ -69,7 +68,7 @@ pub fn forget_periodically(cluster: &Cluster, state: &SharedState, interval: Dur
         let mut sweeps = every(interval);
         loop {
             sweeps.tick().await;
-            state.write().forget_expired(now());
+            state.write().forget_expired();
         }
     });
 }

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use super::{
     pod::Pod,
     qos::Class,
+    time::Moment,
     tuning::{Percentiles, Tuning},
     units::Resources,
 };
@@ -20,6 +21,8 @@ pub struct Charges {
     pub measured: Resources,
     pub warming: Resources,
     pub be_requests: Resources,
+    /// The earliest `last_seen` of a container that is not BE and may be running.
+    pub longest_unseen: Option<Moment>,
 }
 
 impl Charges {
@@ -27,6 +30,12 @@ impl Charges {
         let mut sums = Self::default();
         for pod in pods {
             sums.be_requests += pod.be_requests;
+            let running = (pod.containers.iter())
+                .filter(|it| pod.class != Class::BestEffort && it.is_running != Some(false));
+            sums.longest_unseen = running
+                .filter_map(|it| it.last_seen)
+                .chain(sums.longest_unseen)
+                .min();
             match pod.class {
                 Class::Hls => {
                     sums.hls_requests += pod.requests;

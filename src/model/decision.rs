@@ -10,6 +10,7 @@ use super::{
     pod::Pod,
     reason::{Protection, Reason},
     time::Moment,
+    timeline::CLOCK_SKEW,
     tuning::Tuning,
     units::{Bytes, Millicores, Resources},
 };
@@ -20,6 +21,37 @@ pub struct Decision {
     pub offer: Option<Resources>,
     pub reason: Reason,
     pub breakdown: Breakdown,
+}
+
+impl Decision {
+    /// Lets the offer rise from the `standing` one only up to `allowed`. `reason` says why, if
+    /// that holds it back.
+    pub fn rising_up_to(self, allowed: Resources, standing: &Offer, reason: Reason) -> Self {
+        let written = standing.written.unwrap_or_default();
+        let most = standing.published.or(written).max(allowed);
+        match self.offer {
+            Some(offer) if offer.any_above(most) => Self {
+                offer: Some(offer.min(most)),
+                reason,
+                ..self
+            },
+            _ => self,
+        }
+    }
+
+    /// The decision while a watch is not current. A pod that we haven't seen may need the room,
+    /// or the be-* resources themselves.
+    pub fn behind_the_cluster(self, standing: &Offer) -> Self {
+        let held = self.rising_up_to(Resources::ZERO, standing, Reason::CacheBehind);
+        Self {
+            offer: (held.offer).or(standing.published.amounts().map(|_| Resources::ZERO)),
+            reason: match held.reason {
+                Reason::Measured => Reason::CacheBehind,
+                other => other,
+            },
+            ..held
+        }
+    }
 }
 
 impl Node {
@@ -45,7 +77,10 @@ impl Node {
             Reason::Measured | Reason::HlsExceedsAllocatable => {
                 self.damped(standing, breakdown.allocatable, &breakdown, tuning)
             }
-            Reason::Resuming => {
+            Reason::Resuming
+            | Reason::PartlyReported
+            | Reason::CacheBehind
+            | Reason::InvalidPolicy => {
                 let ceiling = self
                     .resumed
                     .map_or(Resources::ZERO, |resumed| resumed.ceiling);
@@ -68,10 +103,14 @@ impl Node {
         let vacated = !facts.colocation
             && standing.published.or(Resources::ZERO) == Resources::ZERO
             && !self.pods().iter().any(Pod::borrows);
-        Some(Decision {
+        let decision = Decision {
             offer: (!vacated).then_some(offer),
             reason,
             breakdown,
+        };
+        Some(match self.is_partly_reported(tuning) {
+            true => decision.rising_up_to(Resources::ZERO, standing, Reason::PartlyReported),
+            false => decision,
         })
     }
 
@@ -83,7 +122,7 @@ impl Node {
         now: Moment,
     ) -> Reason {
         let within = |moment: Option<Moment>, span: Duration| {
-            moment.is_some_and(|moment| now.since(moment) < span)
+            moment.is_some_and(|moment| now.since(moment) < span && moment <= now + CLOCK_SKEW)
         };
         let last_sign = self
             .last_report

@@ -10,7 +10,8 @@ use super::{
     units::{Amount, Bytes, Millicores, Share},
 };
 
-const BUCKETS: usize = 176;
+/// Enough for any amount.
+const BUCKETS: usize = 512;
 const GROWTH: f64 = 1.05;
 /// The stored weight of the heaviest bucket.
 const STORED_SCALE: f64 = 10_000.0;
@@ -44,7 +45,7 @@ pub struct Histogram<A> {
     /// A sample at this moment has its nominal weight.
     reference: Moment,
     weights: Box<[f32]>,
-    lowest: u8,
+    lowest: u16,
     unit: PhantomData<A>,
 }
 
@@ -96,6 +97,19 @@ impl<A: Bucketed> Histogram<A> {
         let scale = scale * self.growth(other.reference);
         for (bucket, weight) in other.buckets() {
             *self.slot(bucket) += weight * scale;
+        }
+    }
+
+    /// The weight of all samples, in units of a sample of weight 1 that is added `at`.
+    pub fn weight_at(&self, at: Moment) -> f64 {
+        self.total_weight() * half_lives(at, self.reference).exp2()
+    }
+
+    /// Scales all samples down, if need be, so that they weigh at most `most` `at` that moment.
+    pub fn limit_weight(&mut self, most: f32, at: Moment) {
+        let scale = (f64::from(most) / self.weight_at(at)) as f32;
+        if scale < 1.0 {
+            self.weights.iter_mut().for_each(|weight| *weight *= scale);
         }
     }
 
@@ -179,7 +193,7 @@ impl<A: Bucketed> Histogram<A> {
             let start = held.start.min(bucket);
             let mut wider = vec![0.0; held.end.max(bucket + 1) - start];
             wider[held.start - start..held.end - start].copy_from_slice(&self.weights);
-            (self.weights, self.lowest) = (wider.into(), start as u8);
+            (self.weights, self.lowest) = (wider.into(), start as u16);
         }
         &mut self.weights[bucket - usize::from(self.lowest)]
     }
@@ -194,7 +208,7 @@ impl<A: Bucketed> Histogram<A> {
             .map_or(0, |last| last + 1);
         if end - start < self.weights.len() {
             (self.weights, self.lowest) =
-                (self.weights[start..end].into(), self.lowest + start as u8);
+                (self.weights[start..end].into(), self.lowest + start as u16);
         }
     }
 }
@@ -203,7 +217,7 @@ fn half_lives(from: Moment, to: Moment) -> f64 {
     (to.unix_millis() as f64 - from.unix_millis() as f64) / DAY.as_millis() as f64
 }
 
-fn bucket_of<A: Bucketed>(value: A) -> usize {
+pub fn bucket_of<A: Bucketed>(value: A) -> usize {
     let widths = value.get() as f64 / A::FIRST_BUCKET_WIDTH;
     STARTS
         .partition_point(|start| *start <= widths)
@@ -276,12 +290,23 @@ mod tests {
             (9, 10),
             (10, 20),
             (1000, 1016),
-            (i64::MAX, 1_021_109),
+            (1_000_000, 1_021_109),
         ] {
             assert_eq!(
                 filled(&[(value, 0)]).percentile(P90),
                 Millicores(edge),
                 "{value}"
+            );
+        }
+    }
+
+    #[test]
+    fn no_amount_is_too_large_to_be_charged() {
+        for bytes in [12 << 40, 1 << 60, i64::MAX] {
+            let mut histogram = Histogram::default();
+            histogram.add(Bytes(bytes), 1.0, START);
+            assert!(
+                (bytes..=bytes.saturating_add(bytes / 19)).contains(&histogram.percentile(P90).0)
             );
         }
     }
@@ -320,8 +345,8 @@ mod tests {
             };
             Histogram::<Bytes>::load(&stored).map(drop)
         };
-        assert_eq!(load(175, 1.0), Ok(()));
-        assert_eq!(load(176, 1.0), Err(BadHistogram::Bucket(176)));
+        assert_eq!(load(511, 1.0), Ok(()));
+        assert_eq!(load(512, 1.0), Err(BadHistogram::Bucket(512)));
         assert_eq!(load(0, -1.0), Err(BadHistogram::TotalWeight(-1.0)));
         assert_eq!(load(0, 1e300), Err(BadHistogram::TotalWeight(1e300)));
     }

@@ -1,6 +1,6 @@
 //! What one container has used: every CPU sample, and each day's memory peak.
 
-use std::time::Duration;
+use std::{iter, time::Duration};
 
 use super::{
     histogram::Histogram,
@@ -15,10 +15,16 @@ const MEMORY_PEAK_WEIGHT: f32 = 1.0;
 
 /// A history without a sample for this long is forgotten.
 pub const RETENTION: Duration = DAY.saturating_mul(8);
+/// After a longer gap, a new sample can soon outweigh all earlier ones, so warm-up begins again.
+const LONGEST_WARM_GAP: Duration = DAY;
+/// After this long, inherited CPU samples weigh too little to hide a container's own.
+const OWN_CPU_KEPT: Duration = DAY.saturating_mul(3);
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct History {
     pub cpu: Histogram<Millicores>,
+    /// The part of `cpu` that is not inherited, while the rest could outweigh it.
+    pub own_cpu: Option<Box<Histogram<Millicores>>>,
     pub memory: Histogram<Bytes>,
     /// Already in `memory`, where a higher sample replaces it until its window ends.
     pub open_peak: Option<Peak>,
@@ -42,7 +48,10 @@ pub struct Span {
 impl History {
     /// The pooled usage of `relatives`, weighing as much as one of them. It ends no warm-up.
     pub fn inherited(relatives: &[&Self]) -> Self {
-        let mut history = Self::default();
+        let mut history = Self {
+            own_cpu: Some(Box::default()),
+            ..Self::default()
+        };
         for relative in relatives {
             history.merge_histograms(relative, 1.0 / relatives.len() as f32);
         }
@@ -51,20 +60,24 @@ impl History {
 
     /// Ignores a sample that is no newer than the last, so that none counts twice.
     pub fn record(&mut self, at: Moment, usage: Resources) {
-        self.span = Some(match self.span {
-            Some(span) if at <= span.last => return,
-            Some(span) => Span {
-                last: at,
-                samples: span.samples.saturating_add(1),
-                ..span
-            },
-            None => Span {
-                first: at,
-                last: at,
-                samples: 1,
-            },
+        if self.last_sample() >= Some(at) {
+            return;
+        }
+        let unbroken = self
+            .span
+            .filter(|span| at.since(span.last) <= LONGEST_WARM_GAP);
+        let first = unbroken.map_or(at, |span| span.first);
+        let samples = self.span.map_or(0, |span| span.samples).saturating_add(1);
+        self.span = Some(Span {
+            first,
+            last: at,
+            samples,
         });
-        self.cpu.add(usage.cpu, CPU_SAMPLE_WEIGHT, at);
+
+        self.own_cpu.take_if(|_| at.since(first) > OWN_CPU_KEPT);
+        for histogram in iter::once(&mut self.cpu).chain(self.own_cpu.as_deref_mut()) {
+            histogram.add(usage.cpu, CPU_SAMPLE_WEIGHT, at);
+        }
 
         let window_end = match self.open_peak {
             Some(peak) if at >= peak.window_end => {
@@ -79,12 +92,46 @@ impl History {
             }
             None => at + DAY,
         };
-        self.memory
-            .add(usage.memory, MEMORY_PEAK_WEIGHT, window_end);
-        self.open_peak = Some(Peak {
+        self.open(Peak {
             bytes: usage.memory,
             window_end,
         });
+    }
+
+    /// Adds the newest peak. All earlier ones together weigh no more than it does: decay sees to
+    /// that for a container's own, but not for those of many short-lived siblings.
+    fn open(&mut self, peak: Peak) {
+        self.memory
+            .limit_weight(MEMORY_PEAK_WEIGHT, peak.window_end);
+        self.memory
+            .add(peak.bytes, MEMORY_PEAK_WEIGHT, peak.window_end);
+        self.open_peak = Some(peak);
+    }
+
+    /// Checks a loaded history: its last sample must be in both histograms, or it would pass for
+    /// a warm history of nothing. Gives the open peak its full weight.
+    pub fn checked(mut self) -> Option<Self> {
+        let holds_last_sample = |last| {
+            self.cpu.weight_at(last) >= f64::from(CPU_SAMPLE_WEIGHT) / 2.0
+                && self.memory.weight_at(last) >= f64::from(MEMORY_PEAK_WEIGHT) / 2.0
+        };
+        if !self.last_sample().is_none_or(holds_last_sample) {
+            return None;
+        }
+        if let Some(peak) = self.open_peak {
+            self.memory
+                .remove(peak.bytes, MEMORY_PEAK_WEIGHT, peak.window_end);
+            self.open(peak);
+        }
+        Some(self)
+    }
+
+    /// Ends the warmth of a container that has had no sample for too long by `now`.
+    pub fn cool_if_silent(&mut self, now: Moment) {
+        if let Some(span) = (self.span.as_mut()).filter(|it| now.since(it.last) > LONGEST_WARM_GAP)
+        {
+            span.first = span.last;
+        }
     }
 
     /// Takes in a saved history of the same container. Two that overlap in time share samples,
@@ -97,7 +144,12 @@ impl History {
             }
             return;
         };
-        if theirs.last < ours.first || ours.last < theirs.first {
+        if ours.first.since(theirs.last) > LONGEST_WARM_GAP {
+            return;
+        }
+        if theirs.first.since(ours.last) > LONGEST_WARM_GAP {
+            *self = saved;
+        } else if theirs.last < ours.first || ours.last < theirs.first {
             self.merge_histograms(&saved, 1.0);
             if ours.last < theirs.first {
                 self.open_peak = saved.open_peak;
@@ -115,8 +167,14 @@ impl History {
     }
 
     pub fn estimate(&self, percentiles: Percentiles) -> Resources {
+        let own_cpu = self
+            .own_cpu
+            .as_ref()
+            .map(|own| own.percentile(percentiles.cpu));
         Resources::new(
-            self.cpu.percentile(percentiles.cpu),
+            self.cpu
+                .percentile(percentiles.cpu)
+                .max(own_cpu.unwrap_or_default()),
             self.memory.percentile(percentiles.memory),
         )
     }

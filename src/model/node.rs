@@ -1,22 +1,25 @@
 //! One node: its pods, its latest usage, and the sums that an offer is made of.
 
-use std::{collections::VecDeque, net::SocketAddr};
+use std::{collections::VecDeque, net::SocketAddr, time::Duration};
 
 use super::{
     breakdown::Breakdown,
     calibration::{Calibration, Overruns},
     charges::ChargedPods,
+    limits::{Enforcer, Limits, system_excess},
     offer::{Offer, Published},
-    pod::{Pod, PodKey},
+    pod::{Container, Pod, PodKey},
     qos::Class,
     reason::{Protection, Reason},
-    time::Moment,
+    time::{DAY, Moment},
     tuning::Tuning,
     units::Resources,
-    usage::Usage,
+    usage::{AgentHealth, Usage},
 };
 
 const MAX_DEPARTED: usize = 32;
+/// For how long usage outside pods is kept when reports leave it out.
+const SYSTEM_KEPT: Duration = DAY;
 
 /// The emergency stop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +50,8 @@ pub struct Handover {
     pub reason: Reason,
     pub protection: Protection,
     pub last_report: Option<Moment>,
+    pub limits: Option<Limits>,
+    pub system_excess: Resources,
 }
 
 /// Stands in for usage from a takeover until the node next reports.
@@ -67,14 +72,17 @@ pub struct Node {
     pub protection: Protection,
     /// When there was last pressure or an eviction.
     pub(super) pressure_at: Option<Moment>,
+    /// The last that its agent reported.
+    pub agent_limits: Option<Limits>,
     pub(super) resumed: Option<Resumed>,
     /// Sorted by key.
     pods: ChargedPods,
-    /// Pods that left lately, which a report taken a moment earlier may still list.
+    /// BE pods that left since the last report. The next may have been taken a moment earlier.
     departed: VecDeque<PodKey>,
     /// Usage of pods we don't know, and of init and ephemeral containers.
     untracked: Resources,
-    system: Resources,
+    /// Usage outside pods, and when it was last reported.
+    system: (Resources, Moment),
 }
 
 impl Node {
@@ -155,9 +163,16 @@ impl Node {
     pub(super) fn remove_pod(&mut self, key: &str) -> Option<Pod> {
         let index = self.position(key).ok()?;
         let pod = self.pods.get_mut().remove(index);
-        if self.last_report.is_some() {
+        if pod.class == Class::BestEffort && self.last_report.is_some() {
             self.departed.truncate(MAX_DEPARTED - 1);
             self.departed.push_front(pod.key.clone());
+        } else {
+            // A pod that was deleted by force runs on, until a report says otherwise.
+            let running = pod
+                .containers
+                .iter()
+                .filter(|it| it.is_running == Some(true));
+            self.untracked += running.map(|container| container.latest).sum();
         }
         Some(pod)
     }
@@ -190,7 +205,7 @@ impl Node {
             let class = pod.class;
             match pod.container_mut(sample.container) {
                 Some(container) => {
-                    container.latest = sample.used;
+                    (container.latest, container.last_seen) = (sample.used, Some(usage.at));
                     if class == Class::Sampled {
                         container
                             .history
@@ -203,15 +218,35 @@ impl Node {
             }
         }
         self.last_report = Some(usage.at);
-        self.system = usage.system.unwrap_or_default();
-        self.protection = match usage.agent {
-            Some(agent) if agent.enforcing => Protection::Enforcing,
-            Some(_) => Protection::NotEnforcing,
-            None => Protection::Unprotected,
-        };
-        if usage.agent.is_some_and(|agent| agent.pressure) {
-            self.pressure_at = self.pressure_at.max(Some(usage.at));
+        self.departed.clear();
+        for container in self.containers_mut() {
+            (container.history.iter_mut()).for_each(|history| history.cool_if_silent(usage.at));
         }
+        if usage.system.is_some() || usage.at.since(self.system.1) > SYSTEM_KEPT {
+            self.system = (usage.system.unwrap_or_default(), usage.at);
+        }
+        self.protection = usage
+            .agent
+            .map_or(Protection::Unprotected, |_| Protection::Enforcing);
+        if let Some(agent) = usage.agent {
+            self.agent_limits = agent.limits.or(self.agent_limits);
+            self.heed(agent, usage.at);
+        }
+    }
+
+    /// Takes in the bad news of an agent's report, which counts even if the rest of it can't.
+    pub fn heed(&mut self, agent: AgentHealth, at: Moment) {
+        if agent.pressure {
+            self.pressure_at = self.pressure_at.max(Some(at));
+        }
+        if !agent.enforcing && self.last_report <= Some(at) {
+            self.protection = Protection::NotEnforcing;
+        }
+    }
+
+    fn containers_mut(&mut self) -> impl Iterator<Item = &mut Container> {
+        let pods = self.pods.get_mut().iter_mut();
+        (pods.filter(|pod| pod.class != Class::BestEffort)).flat_map(|pod| &mut pod.containers)
     }
 
     /// Starts a term as leader. Reports from before it are no basis for an offer, as another
@@ -219,12 +254,12 @@ impl Node {
     pub fn begin_term(&mut self, handover: Option<Handover>, now: Moment) {
         (self.offer.written, self.last_report, self.resumed) = (None, None, None);
         let published = self.offer.published.amounts();
+        let has_history = self.containers_mut().any(|it| it.last_sample().is_some());
+        let was_reporting = handover.map_or(has_history, |it| it.reason != Reason::NeverReported);
+        let last_seen = (was_reporting && published.is_some()).then(Moment::default);
+        self.containers_mut()
+            .for_each(|it| it.last_seen = last_seen);
         let Some(handover) = handover else {
-            let has_history = self
-                .pods()
-                .iter()
-                .flat_map(|pod| &pod.containers)
-                .any(|container| container.last_sample().is_some());
             self.resumed = published.filter(|_| has_history).map(|ceiling| Resumed {
                 since: now,
                 ceiling,
@@ -232,7 +267,14 @@ impl Node {
             });
             return;
         };
-        self.protection = handover.protection;
+        (self.protection, self.agent_limits) = (handover.protection, handover.limits);
+        if handover.system_excess != Resources::ZERO {
+            let (capacity, allocatable) = self.size();
+            self.system = (
+                capacity.saturating_sub(allocatable) + handover.system_excess,
+                now,
+            );
+        }
         match handover.reason {
             Reason::NeverReported | Reason::Unlabelled | Reason::Disabled => {}
             Reason::Stale | Reason::Withdrawn => self.last_report = handover.last_report,
@@ -250,12 +292,7 @@ impl Node {
     }
 
     pub(super) fn forget_expired(&mut self, now: Moment) {
-        for container in self
-            .pods
-            .get_mut()
-            .iter_mut()
-            .flat_map(|pod| &mut pod.containers)
-        {
+        for container in self.containers_mut() {
             container.history.take_if(|history| history.is_expired(now));
         }
     }
@@ -268,11 +305,33 @@ impl Node {
         self.offer.calibrate(at, &self.sums(tuning), tuning)
     }
 
+    /// Capacity and allocatable.
+    fn size(&self) -> (Resources, Resources) {
+        (self.facts.as_ref()).map_or_else(Default::default, |it| (it.capacity, it.allocatable))
+    }
+
+    /// Who enforces which limits here. An agent's own word counts over `tuning`.
+    pub fn enforcer(&self, tuning: &Tuning) -> Enforcer {
+        let limits = self.agent_limits.unwrap_or(tuning.limits);
+        match self.protection {
+            Protection::Unprotected => Enforcer::Absent(limits),
+            _ => Enforcer::Agent(limits),
+        }
+    }
+
+    /// Whether the usage of a container is stale, or from before a takeover, although the node reports.
+    pub(super) fn is_partly_reported(&self, tuning: &Tuning) -> bool {
+        let times = self
+            .last_report
+            .zip(self.pods.charges(tuning).longest_unseen);
+        times.is_some_and(|(report, seen)| report.since(seen) >= tuning.stale_after)
+    }
+
     /// The breakdown without what was learned.
     pub fn sums(&self, tuning: &Tuning) -> Breakdown {
-        let (capacity, allocatable) = self.facts.as_ref().map_or_else(Default::default, |facts| {
-            (facts.capacity, facts.allocatable)
-        });
+        let ((capacity, allocatable), (system, _)) = (self.size(), self.system);
+        let [ceiling, lowered] = [Resources::ZERO, system]
+            .map(|system| self.enforcer(tuning).ceiling(capacity, allocatable, system));
         let charges = self.pods.charges(tuning);
         Breakdown {
             policy: tuning.policy,
@@ -286,9 +345,9 @@ impl Node {
             estimated: charges.estimated,
             measured: charges.measured + self.untracked,
             warming: charges.warming,
-            system_excess: self
-                .system
-                .saturating_sub(capacity.saturating_sub(allocatable)),
+            system_excess: system_excess(capacity, allocatable, system),
+            ceiling,
+            system_cost: ceiling.saturating_sub(lowered),
             be_requests: charges.be_requests,
             ..Breakdown::default()
         }

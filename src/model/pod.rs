@@ -49,6 +49,11 @@ pub struct Pod {
 pub struct Container {
     pub name: CompactString,
     pub request: Resources,
+    /// `None` while its status doesn't say.
+    pub is_running: Option<bool>,
+    /// When a report last had it. A takeover sets this far back, as the last leader may have known
+    /// of a surge.
+    pub last_seen: Option<Moment>,
     /// Kept when a report leaves the container out, so that missing data frees nothing.
     pub latest: Resources,
     pub history: Option<Box<History>>,
@@ -61,6 +66,8 @@ impl Container {
         Self {
             name: name.into(),
             request,
+            is_running: None,
+            last_seen: None,
             latest: Resources::ZERO,
             history: None,
             saved_through: None,
@@ -150,6 +157,7 @@ impl Pod {
             if let Some(container) = self.container_mut(&old.name) {
                 *container = Container {
                     request: container.request,
+                    is_running: container.is_running,
                     ..old
                 };
             }

@@ -8,6 +8,9 @@ pub enum Reason {
     Measured,
     HlsExceedsAllocatable,
     Resuming,
+    PartlyReported,
+    CacheBehind,
+    InvalidPolicy,
     NeverReported,
     Stale,
     Withdrawn,
@@ -28,6 +31,15 @@ impl Reason {
             }
             Self::Resuming => {
                 "The operator has just taken over. The offer can't rise until the node reports."
+            }
+            Self::PartlyReported => {
+                "The offer can't rise: the node's reports leave out a container that may be running."
+            }
+            Self::CacheBehind => {
+                "The offer can't rise: the operator's watch of pods, nodes or policies is not current. See its log."
+            }
+            Self::InvalidPolicy => {
+                "The offer can't rise: a ColocationPolicy that may select this node is invalid. See its Events."
             }
             Self::NeverReported => {
                 "No new room: the node has never reported usage. Check its agent, or the usage source."
@@ -55,9 +67,9 @@ impl Reason {
         }
     }
 
-    /// Whether all is well.
+    /// Whether all is well with the node itself.
     pub fn is_routine(self) -> bool {
-        matches!(self, Self::Measured | Self::Resuming)
+        matches!(self, Self::Measured | Self::Resuming | Self::CacheBehind)
     }
 }
 

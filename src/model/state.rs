@@ -50,6 +50,8 @@ pub struct ClusterState {
     workloads: Workloads,
     /// Histories whose pod we haven't seen. Each goes when its checkpoint does.
     unclaimed: BTreeMap<PodKey, Vec<Saved>>,
+    /// The time of the newest report of any node.
+    newest_report: Moment,
 }
 
 impl ClusterState {
@@ -59,6 +61,10 @@ impl ClusterState {
 
     pub fn node_mut(&mut self, name: &str) -> Option<&mut Node> {
         self.nodes.get_mut(name).map(Box::as_mut)
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = (&NodeName, &Node)> {
+        self.nodes.iter().map(|(name, node)| (name, &**node))
     }
 
     pub fn node_names(&self) -> Vec<NodeName> {
@@ -211,6 +217,7 @@ impl ClusterState {
         self.node_mut(node_name)
             .ok_or(NotRecorded::UnknownNode)?
             .record(usage);
+        self.newest_report = self.newest_report.max(usage.at);
         Ok(())
     }
 
@@ -249,7 +256,9 @@ impl ClusterState {
         }
     }
 
-    pub fn forget_expired(&mut self, now: Moment) {
+    /// Drops the histories that reports have left behind. No clock can expire one.
+    pub fn forget_expired(&mut self) {
+        let now = self.newest_report;
         self.nodes
             .values_mut()
             .for_each(|node| node.forget_expired(now));

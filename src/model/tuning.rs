@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::units::{Resources, Risk, Share};
+use super::{
+    limits::Limits,
+    units::{Resources, Risk, Share},
+};
 
 /// How the share of a node that is held back is chosen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,6 +65,8 @@ pub struct Tuning {
     pub policy: OfferPolicy,
     pub risks: Risks,
     pub overhead: Share,
+    /// For a node whose agent has not reported its own.
+    pub limits: Limits,
     pub percentiles: Percentiles,
     pub warm_up: Duration,
     pub stale_after: Duration,
@@ -100,6 +105,10 @@ impl Tuning {
             memory: Risk::clamped(0.001),
         },
         overhead: Share::clamped(0.1),
+        limits: Limits {
+            cpu_target: Share::clamped(0.9),
+            memory_watermark: Share::clamped(0.9),
+        },
         percentiles: Percentiles {
             cpu: Share::clamped(0.9),
             memory: Share::clamped(0.9),
@@ -109,5 +118,14 @@ impl Tuning {
         withdraw_after: Duration::from_mins(30),
         pressure_hold: Duration::from_mins(5),
         min_change: super::testing::resources(100, 500),
+    };
+
+    /// The same, for an agent that lets pods fill the whole node.
+    pub const WHOLE_NODE: Self = Self {
+        limits: Limits {
+            cpu_target: Share::clamped(1.0),
+            memory_watermark: Share::clamped(1.0),
+        },
+        ..Self::DEFAULT
     };
 }

@@ -1,6 +1,6 @@
 //! One measurement of one node.
 
-use super::{time::Moment, units::Resources};
+use super::{limits::Limits, time::Moment, units::Resources};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Usage<'a> {
@@ -20,11 +20,14 @@ pub struct ContainerUsage<'a> {
     pub used: Resources,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct AgentHealth {
     /// Whether BE pods are being limited and throttled.
     pub enforcing: bool,
     /// Whether the node is short of CPU or memory.
     #[serde(default)]
     pub pressure: bool,
+    /// Those that it enforces.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limits: Option<Limits>,
 }

@@ -188,6 +188,7 @@ impl Engine {
         Ok(Step {
             at,
             size: sums.allocatable,
+            ceiling: sums.ceiling,
             used: sums.used(),
             offers: offers.collect(),
         })

@@ -12,6 +12,8 @@ use crate::model::{
 pub struct Step {
     pub at: Moment,
     pub size: Resources,
+    /// The part of `size` within the agent's limits.
+    pub ceiling: Resources,
     pub used: Resources,
     /// One for each rule.
     pub offers: Box<[Resources]>,
@@ -26,10 +28,10 @@ pub struct Judged {
 impl Judged {
     /// On CPU and on memory.
     pub fn overruns(&self, offer: Resources) -> [bool; 2] {
-        let (peak, size) = (self.peak, self.step.size);
+        let (peak, ceiling) = (self.peak, self.step.ceiling);
         [
-            is_overrun(offer.cpu, peak.cpu, size.cpu),
-            is_overrun(offer.memory, peak.memory, size.memory),
+            is_overrun(offer.cpu, peak.cpu, ceiling.cpu),
+            is_overrun(offer.memory, peak.memory, ceiling.memory),
         ]
     }
 }
@@ -84,7 +86,7 @@ impl Tally {
         self.steps += 1;
         self.span.get_or_insert((step.at, step.at)).1 = step.at;
         self.sums.resize(step.offers.len() + 1, Default::default());
-        let oracle = step.size.saturating_sub(judged.peak);
+        let oracle = step.ceiling.saturating_sub(judged.peak);
         for (sums, offer) in self
             .sums
             .iter_mut()

@@ -34,6 +34,7 @@ struct Cluster {
     nodes: usize,
     days: u32,
     period: Duration,
+    tuning: Tuning,
 }
 
 /// Four weeks, since one surprise spoils an hour of offers, which is 0.15% of them.
@@ -41,6 +42,7 @@ const USUAL: Cluster = Cluster {
     nodes: 3,
     days: 28,
     period: Duration::from_mins(5),
+    tuning: Tuning::WHOLE_NODE,
 };
 
 impl Cluster {
@@ -48,7 +50,7 @@ impl Cluster {
     /// a third of each swing.
     fn replay(&self, load: impl Fn(&mut Slot, f64) -> f64) -> Outcome {
         let settings = Settings {
-            tuning: Tuning::DEFAULT,
+            tuning: self.tuning,
             node_size: NodeSize {
                 cpu: Some(Millicores(32_000)),
                 memory: Some(Bytes::mebibytes(256 << 10)),
@@ -109,6 +111,22 @@ fn the_risk_holds_through_a_level_shift() {
 }
 
 #[test]
+fn the_risk_is_that_of_meeting_the_agents_limits() {
+    let cluster = Cluster {
+        days: 10,
+        tuning: Tuning::DEFAULT,
+        ..USUAL
+    };
+    let outcome = cluster.replay(|_, _| 1.0);
+    assert_holds(&outcome, 0.8);
+    let whole = Cluster { days: 10, ..USUAL }.replay(|_, _| 1.0);
+    for resource in [0, 1] {
+        let [within, past] = [&outcome, &whole].map(|it| it.figures(CALIBRATED, resource).offered);
+        assert!((past - within - 0.1).abs() < 0.005, "{within} and {past}");
+    }
+}
+
+#[test]
 fn the_risk_holds_through_a_daily_cycle_with_more_offered_than_by_percentile() {
     let outcome = USUAL.replay(|_, day| 1.0 + 0.7 * (TAU * day).sin());
     assert_holds(&outcome, 0.85);
@@ -147,6 +165,7 @@ fn the_risk_holds_with_reports_every_15_seconds() {
         nodes: 1,
         days: 4,
         period: Duration::from_secs(15),
+        ..USUAL
     };
     assert_holds(
         &cluster.replay(|_, day| 1.0 + 0.3 * (TAU * day).sin()),

@@ -3,10 +3,12 @@
 
 use std::{num::NonZeroU32, sync::Arc, time::Duration};
 
+use futures::future::OptionFuture;
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use http::{Method, Request, Response};
 use kube::{Client, client::Body};
 use prometheus::IntCounterVec;
+use tokio::sync::Semaphore;
 use tower::BoxError;
 
 use super::leadership::Leadership;
@@ -53,6 +55,8 @@ pub fn transport(mut config: kube::Config) -> kube::Result<Client> {
 pub(super) struct Gate {
     pub transport: Client,
     pub limiter: Option<Arc<DefaultDirectRateLimiter>>,
+    /// Lets one request at a time wait for the limiter, so those that skip it wait for no backlog.
+    pub line: Option<Arc<Semaphore>>,
     pub fence: Option<Leadership>,
     pub requests: IntCounterVec,
 }
@@ -76,6 +80,7 @@ impl Gate {
     async fn send(self, request: Request<Body>) -> Result<Response<Body>, BoxError> {
         // A watch that waited its turn would fall behind.
         if let Some(limiter) = self.limiter.as_ref().filter(|_| !is_watch(&request)) {
+            let _turn = OptionFuture::from(self.line.as_deref().map(Semaphore::acquire)).await;
             limiter.until_ready().await;
         }
         let method = request.method().clone();

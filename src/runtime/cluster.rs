@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use kube::{Api, Client};
 use prometheus::{IntCounterVec, core::Collector};
+use tokio::sync::Semaphore;
 
 pub use super::election::{Election, is_held};
 use super::{
     client::{self, Gate, Rate},
+    clock::Clock,
     election::Elector,
     events::Events,
     leadership::{Leadership, Role},
@@ -35,6 +37,9 @@ pub struct Cluster {
     pub config: Arc<kube::Config>,
     /// Rate-limited. It refuses to write unless this replica leads.
     pub client: Client,
+    /// Like `client` and within its rate, but it goes ahead of the requests that wait there.
+    pub urgent_client: Client,
+    pub clock: Clock,
     pub leadership: Leadership,
     pub metrics: Metrics,
     pub events: Events,
@@ -71,6 +76,7 @@ impl Cluster {
         let gate = Gate {
             transport: client::transport(config.clone())?,
             limiter: Some(Arc::new(options.rate.limiter())),
+            line: Some(Arc::new(Semaphore::new(1))),
             fence: Some(leadership.clone()),
             requests: metrics.counters(
                 "headroom_api_requests_total",
@@ -82,6 +88,11 @@ impl Cluster {
 
         let identity = identity();
         let client = gate.clone().into_client(&options.namespace);
+        let urgent_client = Gate {
+            line: None,
+            ..gate.clone()
+        }
+        .into_client(&options.namespace);
         let tasks = Tasks::default();
         let events = Events::start(client.clone(), &identity, options.dry_run, &tasks);
         let election = Tasks::default();
@@ -100,6 +111,8 @@ impl Cluster {
             options: Arc::new(options),
             config: Arc::new(config),
             client,
+            urgent_client,
+            clock: Clock::default(),
             leadership,
             lists: metrics.counters(
                 "headroom_lists_total",
@@ -121,6 +134,7 @@ impl Cluster {
         let limiter = Some(Arc::new(self.options.rate.limiter()));
         Gate {
             limiter,
+            line: None,
             fence: None,
             ..self.gate.clone()
         }

@@ -4,6 +4,7 @@ pub mod backoff;
 pub mod cache;
 pub mod certificates;
 pub mod client;
+pub mod clock;
 pub mod cluster;
 pub mod controller;
 pub mod crds;

@@ -1,6 +1,6 @@
 //! What API requests share: their parameters, their errors, and two that several features make.
 
-use std::fmt::Debug;
+use std::{fmt::Debug, time::Duration};
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::{
@@ -22,6 +22,15 @@ pub fn explain(error: &kube::Error) -> String {
 
 pub fn has_code(error: &kube::Error, code: u16) -> bool {
     matches!(error, kube::Error::Api(status) if status.code == code)
+}
+
+/// How long the API server has asked us to wait; zero if it hasn't.
+pub fn retry_after(error: &kube::Error) -> Duration {
+    let details = match error {
+        kube::Error::Api(status) => status.details.as_ref(),
+        _ => None,
+    };
+    Duration::from_secs(details.map_or(0, |details| details.retry_after_seconds.into()))
 }
 
 /// For a request whose purpose is met if the object is gone.

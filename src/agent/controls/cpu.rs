@@ -55,7 +55,7 @@ impl Control for CpuControl {
         }
         if let Some(used) = self.node.read(&node.layout.root) {
             let others = (used - used_by_be).max(Millicores::ZERO);
-            self.budget = next_budget(self.budget, capacity, others, settings.cpu_target);
+            self.budget = next_budget(self.budget, capacity, others, settings.limits.cpu_target);
         }
     }
 

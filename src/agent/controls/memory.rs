@@ -48,7 +48,7 @@ impl Control for MemoryControl {
             }
             held += pod.memory.used;
         }
-        self.budget = budget(node.memory, held, settings.memory_watermark);
+        self.budget = budget(node.memory, held, settings.limits.memory_watermark);
         self.can_kill = node.layout.root.version == Version::V2;
     }
 

@@ -82,7 +82,7 @@ impl Evictor {
         self.answers
             .retain(|_, (_, at)| now.at - *at < ANSWER_LIFETIME);
         let mut victims = Vec::new();
-        if let Some((need, message)) = memory_shortage(now, settings.memory_watermark) {
+        if let Some((need, message)) = memory_shortage(now, settings.limits.memory_watermark) {
             let cause = EvictionCause::MemoryPressure;
             victims = self.relieve(now, settings, cause, &message, need, |pod| pod.memory.used);
         }

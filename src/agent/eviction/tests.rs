@@ -2,8 +2,10 @@ use super::*;
 use crate::agent::{borrower::Claim, node::Pool};
 
 const SETTINGS: Settings = Settings {
-    cpu_target: Share::clamped(0.8),
-    memory_watermark: Share::clamped(0.9),
+    limits: crate::model::limits::Limits {
+        cpu_target: Share::clamped(0.8),
+        memory_watermark: Share::clamped(0.9),
+    },
     cpu_starvation: Duration::from_secs(30),
     eviction_cooldown: Duration::from_secs(10),
     confirmed: true,

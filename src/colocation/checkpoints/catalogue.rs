@@ -15,7 +15,7 @@ use super::names::ContainerRef;
 use crate::{
     api::checkpoint::RawCheckpoint,
     model::state::SharedState,
-    runtime::{cache::Index, now, watch::Listing},
+    runtime::{cache::Index, clock::Clock, watch::Listing},
 };
 
 /// The checkpoints that exist, by name. Their histories live in the cluster state.
@@ -23,6 +23,7 @@ pub struct Catalogue {
     pub state: SharedState,
     pub readable: Mutex<HashMap<Box<str>, Entry>>,
     pub unreadable: Mutex<HashSet<Box<str>>>,
+    pub clock: Clock,
     pub namespace: String,
     pub outcomes: IntCounterVec,
 }
@@ -68,7 +69,7 @@ impl Index<RawCheckpoint> for Arc<Catalogue> {
 
     fn apply(&self, _: &str, object: &RawCheckpoint) -> Result<(), String> {
         let name = object.name_any();
-        let contents = object.read(now()).map_err(|cause| {
+        let contents = object.read(self.clock.now()).map_err(|cause| {
             self.forget(&name);
             self.unreadable.lock().insert(name.as_str().into());
             self.count("unreadable");

@@ -41,6 +41,7 @@ pub(super) fn start(
         state: state.clone(),
         readable: Mutex::default(),
         unreadable: Mutex::default(),
+        clock: cluster.clock.clone(),
         namespace: cluster.options.namespace.clone(),
         outcomes: cluster.metrics.counters(
             "headroom_checkpoints_total",

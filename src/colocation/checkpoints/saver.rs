@@ -19,7 +19,6 @@ use crate::{
     model::{pod::PodKey, time::Moment},
     runtime::{
         metrics::Metrics,
-        now,
         requests::{explain, has_code, patch_params, post_params},
         tasks::every,
     },
@@ -74,9 +73,9 @@ impl Saver {
 
     async fn save_round(&self, budget: &Budget) {
         let unsaved = self.unsaved();
-        let lag = unsaved
-            .first()
-            .map_or(Duration::ZERO, |oldest| now().since(oldest.since));
+        let lag = unsaved.first().map_or(Duration::ZERO, |oldest| {
+            self.catalogue.clock.now().since(oldest.since)
+        });
         self.lag
             .with_label_values::<&str>(&[])
             .set(lag.as_secs_f64());
@@ -181,7 +180,7 @@ impl Saver {
             .as_ref()
             .filter(|history| history.span.is_some())?;
         Some((
-            CheckpointStatus::new(history, &pod.uid, now()),
+            CheckpointStatus::new(history, &pod.uid, self.catalogue.clock.now()),
             history.last_sample(),
         ))
     }

@@ -21,9 +21,10 @@ use crate::{
     },
 };
 
-const CLUSTER_TERMS: [&str; 10] = [
+const CLUSTER_TERMS: [&str; 11] = [
     "allocatable",
     "overhead",
+    "past_limits",
     "hls_requests",
     "demand",
     "measured",
@@ -64,6 +65,7 @@ impl Overview {
         let terms = [
             sums.allocatable,
             sums.margin(),
+            sums.past_limits(),
             sums.hls_requests,
             sums.demand(),
             sums.measured,

@@ -8,4 +8,12 @@ mod queue;
 mod recommendation;
 mod stored;
 
+#[cfg(test)]
+pub use self::{
+    node_headroom::node_headroom,
+    node_patch::NodePatch,
+    queue::Urgency,
+    recommendation::Recommendation,
+    stored::{StoredHeadroom, is_behind},
+};
 pub use publisher::Publisher;

@@ -35,6 +35,8 @@ pub fn node_headroom(wanted: &Recommendation<'_>, dry_run: bool) -> Option<NodeH
         dry_run,
         policy: breakdown.policy,
         risks: wanted.tuning.risks,
+        limits: Some(node.enforcer(&wanted.tuning).limits()),
+        limits_reported: node.agent_limits.is_some(),
         other_policy_offer: breakdown.other_room(),
         overruns: node.offer().overruns(),
         learned: node
@@ -44,6 +46,7 @@ pub fn node_headroom(wanted: &Recommendation<'_>, dry_run: bool) -> Option<NodeH
         breakdown: Terms {
             allocatable: breakdown.allocatable,
             overhead: breakdown.margin(),
+            past_limits: Some(breakdown.past_limits()),
             hls_requests: breakdown.hls_requests,
             demand: breakdown.demand(),
             estimated: breakdown.estimated,
@@ -72,6 +75,7 @@ fn formula<A: Display + Default + PartialEq>(
 ) -> String {
     let terms = [
         (breakdown.margin(), breakdown.policy.margin_name()),
+        (breakdown.past_limits(), "limits"),
         (breakdown.hls_requests, "HLS"),
         (breakdown.demand(), "demand"),
         (breakdown.system_excess, "system"),

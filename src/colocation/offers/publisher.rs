@@ -2,13 +2,13 @@
 
 use std::{
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicBool, Ordering},
     },
     time::Duration,
 };
 
-use futures::future::join_all;
+use futures::{channel::mpsc, future::join_all};
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::{
     Api, ResourceExt,
@@ -21,20 +21,22 @@ use super::{
     metrics::{OfferMetrics, Overview},
     node_headroom::node_headroom,
     node_patch::NodePatch,
-    queue::{Queue, Urgency},
+    queue::{Failure, Queue, Urgency},
     recommendation::Recommendation,
     stored::{StoredHeadroom, is_behind, take_over},
 };
 use crate::{
-    api::node_headroom::{NodeHeadroom, SlimNodeHeadroom},
+    api::{
+        node::SlimNode,
+        node_headroom::{NodeHeadroom, SlimNodeHeadroom},
+    },
     colocation::policies::Policies,
     model::{reason::Reason, state::SharedState},
     runtime::{
         cache::Cache,
         cluster::Cluster,
         controller::start_controller,
-        now,
-        requests::{apply_params, explain, has_code, ignore_missing},
+        requests::{apply_params, explain, has_code, ignore_missing, list_where, retry_after},
         tasks::every,
         watch::{Watch, WatchStatus},
     },
@@ -47,6 +49,8 @@ pub struct Publisher {
     state: SharedState,
     policies: Policies,
     headrooms: Cache<StoredHeadroom>,
+    /// Those of pods, nodes and policies. No offer rises unless each is current.
+    inputs: OnceLock<Vec<WatchStatus>>,
     queue: Queue,
     metrics: OfferMetrics,
     /// Set while a term is under way with every cache, and so all saved history, loaded.
@@ -80,14 +84,22 @@ impl Publisher {
             state: state.clone(),
             policies: policies.clone(),
             headrooms: Cache::default(),
+            inputs: OnceLock::new(),
             queue: Queue::default(),
             metrics: OfferMetrics::register(&cluster.metrics)?,
             in_term: AtomicBool::new(false),
         })
     }
 
-    /// Publishes while this replica leads, once each of `watches` has its first list.
-    pub fn start(self: &Arc<Self>, period: Duration, mut watches: Vec<WatchStatus>) {
+    /// Publishes while this replica leads, once `inputs` and `checkpoints` have their first lists.
+    pub fn start(
+        self: &Arc<Self>,
+        period: Duration,
+        inputs: Vec<WatchStatus>,
+        checkpoints: Option<WatchStatus>,
+    ) {
+        let mut watches = self.inputs.get_or_init(|| inputs).clone();
+        watches.extend(checkpoints);
         let index = (self.headrooms).index(|object: &SlimNodeHeadroom| Ok(Some(object.into())));
         let watch = Watch::new(&self.cluster.client, Api::all, Config::default());
         watches.push(start_controller(&self.cluster, watch, index));
@@ -97,8 +109,12 @@ impl Publisher {
             async move {
                 join_all(watches.iter().map(WatchStatus::listed)).await;
                 let _term = publisher.begin_term();
-                let writers = join_all((0..WRITERS).map(|_| publisher.write_queued()));
-                tokio::join!(publisher.pass_periodically(period), writers);
+                let (failed, retries) = mpsc::unbounded();
+                tokio::join!(
+                    publisher.pass_periodically(period),
+                    join_all((0..WRITERS).map(|_| publisher.write_queued(&failed))),
+                    publisher.queue.retry_each(retries),
+                );
             }
         });
     }
@@ -128,7 +144,13 @@ impl Publisher {
         for name in state.node_names() {
             if let Some(node) = state.node_mut(&name) {
                 let stored = self.headrooms.get(&name);
-                take_over(&name, node, stored.as_deref(), dry_run, now());
+                take_over(
+                    &name,
+                    node,
+                    stored.as_deref(),
+                    dry_run,
+                    self.cluster.clock.now(),
+                );
             }
         }
         self.queue.clear();
@@ -139,7 +161,14 @@ impl Publisher {
     /// Takes the lock for one node at a time, so that a pass never holds up a report for long.
     fn recommend<T>(&self, name: &str, then: impl FnOnce(Option<&Recommendation<'_>>) -> T) -> T {
         let state = self.state.read();
-        let recommend = |node| Recommendation::new(name, node, &self.policies, now());
+        let is_current = self
+            .inputs
+            .get()
+            .into_iter()
+            .flatten()
+            .all(WatchStatus::is_current);
+        let now = self.cluster.clock.now();
+        let recommend = |node| Recommendation::new(name, node, &self.policies, is_current, now);
         then(state.node(name).and_then(recommend).as_ref())
     }
 
@@ -175,7 +204,9 @@ impl Publisher {
         }
     }
 
-    async fn write_queued(&self) {
+    /// A shrink that fails goes to `failed`, with the least time to wait. Anything else waits for
+    /// the next pass.
+    async fn write_queued(&self, failed: &mpsc::UnboundedSender<Failure>) {
         let dry_run = self.cluster.options.dry_run;
         loop {
             let name = self.queue.take().await;
@@ -187,29 +218,46 @@ impl Publisher {
                 }
                 _ => NodePatch::new(wanted?, dry_run).map(Write::Node),
             });
+            let is_shrink =
+                matches!(&write, Some(Write::Node(it)) if it.urgency == Urgency::Shrink);
             let outcome = match write {
                 Some(Write::Node(patch)) => self.write_node(&name, patch).await,
                 Some(Write::NodeHeadroom(object)) => self.write_headroom(&name, object).await,
                 None => Ok(()),
             };
-            match outcome {
+            match &outcome {
                 Ok(()) => {}
-                Err(error) if has_code(&error, 409) => {
+                Err(error) if has_code(error, 409) => {
                     debug!(node = &*name, "the node changed first")
                 }
-                Err(error) => {
-                    let (node, error) = (&*name, explain(&error));
-                    warn!(node, error, "a write failed; the next pass retries it")
-                }
+                Err(error) => warn!(
+                    node = &*name,
+                    error = explain(error),
+                    "a write failed and will be retried"
+                ),
             }
-            self.queue.done(&name);
+            match outcome {
+                Err(error) if is_shrink => drop(failed.unbounded_send(Failure {
+                    node: name,
+                    retry_after: retry_after(&error),
+                })),
+                _ => self.queue.done(&name),
+            }
         }
     }
 
     async fn write_node(&self, name: &str, patch: NodePatch) -> kube::Result<()> {
         let facts = match self.cluster.options.dry_run {
             true => None,
-            false => Some(patch.send(&self.cluster.client, name).await?.facts()),
+            false => match patch.send(&self.cluster.urgent_client, name).await {
+                Ok(node) => Some(node.facts()),
+                Err(error) => {
+                    if has_code(&error, 409) && patch.urgency == Urgency::Shrink {
+                        self.refresh(name, &patch.resource_version).await?;
+                    }
+                    return Err(error);
+                }
+            },
         };
         if let Some(node) = self.state.write().node_mut(name) {
             node.confirm(patch.offer, &patch.resource_version, facts);
@@ -224,12 +272,26 @@ impl Publisher {
         Ok(())
     }
 
+    /// Reads a Node that has changed since `version`, so that a shrink needn't wait for the watch.
+    async fn refresh(&self, name: &str, version: &str) -> kube::Result<()> {
+        let api = Api::<SlimNode>::all(self.cluster.urgent_client.clone());
+        let found = list_where(&api, &format!("metadata.name={name}"), |_| true).await?;
+        let mut state = self.state.write();
+        let known = state.node(name).and_then(|node| node.facts.as_ref());
+        if known.is_some_and(|facts| *facts.resource_version == *version)
+            && let [node] = &*found
+        {
+            state.put_node(name, node.facts()).observe(node.published());
+        }
+        Ok(())
+    }
+
     async fn write_headroom(
         &self,
         name: &str,
         wanted: Option<Box<NodeHeadroom>>,
     ) -> kube::Result<()> {
-        let api = Api::<SlimNodeHeadroom>::all(self.cluster.client.clone());
+        let api = Api::<SlimNodeHeadroom>::all(self.cluster.urgent_client.clone());
         let Some(wanted) = wanted else {
             ignore_missing(api.delete(name, &DeleteParams::default()).await)?;
             self.headrooms.remove(name);

@@ -1,11 +1,20 @@
 //! Nodes that wait for a write, most urgent first. Each is in it at most once, which bounds it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    collections::{BTreeMap, HashMap},
+    time::Duration,
+};
 
+use futures::{StreamExt, channel::mpsc::UnboundedReceiver};
 use parking_lot::Mutex;
-use tokio::sync::Notify;
+use tokio::{sync::Notify, time::sleep};
 
-use crate::model::state::NodeName;
+use crate::{model::state::NodeName, runtime::backoff::Backoff};
+
+const RETRY: Backoff = Backoff {
+    first: Duration::from_millis(100),
+    slowest: Duration::from_secs(5),
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Urgency {
@@ -14,6 +23,12 @@ pub enum Urgency {
     Routine,
     /// Only the NodeHeadroom is behind.
     NodeHeadroom,
+}
+
+/// A shrink that could not be written.
+pub struct Failure {
+    pub node: NodeName,
+    pub retry_after: Duration,
 }
 
 #[derive(Default)]
@@ -30,6 +45,8 @@ struct Lines {
     waiting: BTreeMap<Ticket, NodeName>,
     places: HashMap<NodeName, Place>,
     tickets_issued: u64,
+    /// How often in a row each node's write has failed.
+    failures: HashMap<NodeName, u32>,
 }
 
 #[derive(Clone, Copy)]
@@ -77,6 +94,30 @@ impl Queue {
     }
 
     pub fn done(&self, node: &str) {
+        self.lines.lock().failures.remove(node);
+        self.release(node);
+    }
+
+    /// Queues each shrink that failed again, after a wait that grows with each
+    /// failure. The node stays taken meanwhile, so it has one retry under way at most.
+    pub async fn retry_each(&self, failures: UnboundedReceiver<Failure>) {
+        failures
+            .for_each_concurrent(None, |it| self.retry(it))
+            .await;
+    }
+
+    async fn retry(&self, Failure { node, retry_after }: Failure) {
+        let mut failures = self.lines.lock().failures.remove(&node).unwrap_or(0);
+        tokio::join!(
+            RETRY.wait(&mut failures),
+            sleep(retry_after.min(RETRY.slowest))
+        );
+        self.lines.lock().failures.insert(node.clone(), failures);
+        self.push(&node, Urgency::Shrink);
+        self.release(&node);
+    }
+
+    fn release(&self, node: &str) {
         let place = self.lines.lock().places.remove(node);
         if let Some(Place::Taken {
             again: Some(urgency),

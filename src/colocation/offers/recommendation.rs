@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{
     colocation::policies::{Policies, Policy},
-    model::{decision::Decision, node::Node, time::Moment, tuning::Tuning},
+    model::{decision::Decision, node::Node, reason::Reason, time::Moment, tuning::Tuning},
 };
 
 pub struct Recommendation<'a> {
@@ -17,15 +17,33 @@ pub struct Recommendation<'a> {
 }
 
 impl<'a> Recommendation<'a> {
-    /// `None` for a node that is none of our business.
-    pub fn new(name: &'a str, node: &'a Node, policies: &Policies, at: Moment) -> Option<Self> {
+    /// `None` for a node that is none of our business. `is_current` is whether every watch is.
+    pub fn new(
+        name: &'a str,
+        node: &'a Node,
+        policies: &Policies,
+        is_current: bool,
+        at: Moment,
+    ) -> Option<Self> {
         let (policy, tuning) = policies.of(node);
+        let mut decision = node.decide(&tuning, at)?;
+        for doubt in policies.doubts_about(node, policy.as_deref()) {
+            let allowed = doubt.and_then(|tuning| node.decide(&tuning, at)?.offer);
+            decision = decision.rising_up_to(
+                allowed.unwrap_or_default(),
+                node.offer(),
+                Reason::InvalidPolicy,
+            );
+        }
+        if !is_current {
+            decision = decision.behind_the_cluster(node.offer());
+        }
         Some(Self {
             name,
             node,
             policy,
             tuning,
-            decision: node.decide(&tuning, at)?,
+            decision,
             at,
         })
     }

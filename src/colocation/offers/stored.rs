@@ -58,6 +58,8 @@ pub fn take_over(
         reason: status.reason,
         protection: status.protection,
         last_report: status.last_report_time,
+        limits: status.limits.filter(|_| status.limits_reported),
+        system_excess: status.breakdown.system_excess,
     });
     if dry_run {
         node.observe(Published::exactly(handover.map(|handover| handover.offer)));
@@ -84,6 +86,8 @@ pub fn is_behind(
             || (status.policy, status.risks) != (Some(tuning.policy), Some(tuning.risks))
             || (status.overruns.cpu, status.overruns.memory) != (overruns.cpu, overruns.memory)
             || status.colocation_policy.as_ref() != wanted.policy.as_ref().map(|it| &it.name)
+            || status.limits != Some(node.enforcer(tuning).limits())
+            || status.limits_reported != node.agent_limits.is_some()
             || saved.abs_diff(node.offer().scored_forecasts()) >= FORECASTS_PER_HOUR
     })
 }

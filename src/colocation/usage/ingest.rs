@@ -1,7 +1,5 @@
 //! Checks usage reports and records them.
 
-use std::time::Duration;
-
 use prometheus::IntCounterVec;
 
 use super::refusal::{Kind, Refusal};
@@ -12,19 +10,19 @@ use crate::{
         history::RETENTION,
         state::{ClusterState, NotRecorded, SharedState},
         time::Moment,
+        timeline::CLOCK_SKEW,
         units::{Bytes, Millicores, Resources},
         usage::{ContainerUsage, Usage},
     },
-    runtime::metrics::Metrics,
+    runtime::{clock::Clock, metrics::Metrics},
 };
 
-/// A report from further ahead would shut out the real ones until then.
-const CLOCK_SKEW: Duration = Duration::from_secs(30);
 /// An amount above this many times the node's capacity is a mistake, such as a wrong unit.
 const ABSURD_FACTOR: i64 = 10;
 
 pub struct Ingest {
     pub state: SharedState,
+    pub clock: Clock,
     policies: Policies,
     pub reports: IntCounterVec,
     offer_checks: IntCounterVec,
@@ -34,11 +32,13 @@ pub struct Ingest {
 impl Ingest {
     pub fn new(
         metrics: &Metrics,
+        clock: &Clock,
         state: &SharedState,
         policies: &Policies,
     ) -> prometheus::Result<Self> {
         Ok(Self {
             state: state.clone(),
+            clock: clock.clone(),
             policies: policies.clone(),
             reports: metrics.counters(
                 "headroom_usage_reports_total",
@@ -52,7 +52,7 @@ impl Ingest {
             )?,
             overruns: metrics.counters(
                 "headroom_overruns_total",
-                "Checked offers that, with other pods' peak usage, exceeded the node.",
+                "Checked offers that, with other pods' peak usage, exceeded the agent's limits.",
                 &["resource"],
             )?,
         })
@@ -79,14 +79,24 @@ impl Ingest {
         Ok(())
     }
 
-    /// Records every report that it can, oldest first, and returns the first refusal.
-    pub(super) fn accept(
-        &self,
-        node: &str,
-        mut reports: Vec<Report>,
-        now: Moment,
-    ) -> Result<(), Refusal> {
+    /// Records every report that it can, oldest first. Returns the reply, and the first refusal.
+    pub fn accept(&self, node: &str, mut reports: Vec<Report>) -> (Reply, Result<(), Refusal>) {
         reports.sort_by_key(|report| report.timestamp);
+        let newest = reports
+            .last()
+            .map(|report| report.timestamp)
+            .unwrap_or_default();
+        let shift = self.clock.shift_for(newest);
+        let (now, mut news) = (self.clock.now(), Vec::new());
+        for report in &mut reports {
+            // Timed from the batch's arrival, as the node's clock may be wrong.
+            news.extend(
+                report
+                    .agent
+                    .map(|agent| (agent, now - newest.since(report.timestamp))),
+            );
+            report.timestamp = shift.apply(report.timestamp);
+        }
         let capacity = self
             .state
             .read()
@@ -113,7 +123,14 @@ impl Ingest {
             });
             self.reports.with_label_values(&[result]).inc();
         }
-        first_refusal.map_or(Ok(()), Err)
+        if let Some(node) = state.node_mut(node) {
+            news.into_iter()
+                .for_each(|(agent, at)| node.heed(agent, at));
+        }
+        drop(state);
+        let mut reply = self.reply_to(node);
+        reply.data = reply.data.map(|at| shift.undo(at));
+        (reply, first_refusal.map_or(Ok(()), Err))
     }
 
     /// A successful reply to the agent on this node.
@@ -147,6 +164,7 @@ fn unknown_node(name: &str) -> Refusal {
 
 fn check(report: &Report, capacity: Resources, now: Moment) -> Result<Usage<'_>, Refusal> {
     let at = report.timestamp;
+    // A report from further ahead would shut out the real ones until then.
     if at > now + CLOCK_SKEW {
         return Err(Kind::FutureTimestamp.because(format!(
             "the timestamp {at} is in the future: it is {now} here"

@@ -31,7 +31,6 @@ use crate::{
         certificates::Certificates,
         cluster::Cluster,
         leadership::Leadership,
-        now,
         server::{Limits, Server},
         tasks::Tasks,
     },
@@ -151,9 +150,9 @@ impl Collector {
             return Err(Kind::Malformed.because("the reports of one batch must be for one node"));
         }
         check_sender(sender.as_deref(), &node)?;
-        let outcome = self.ingest.accept(&node, reports, now());
+        let (reply, outcome) = self.ingest.accept(&node, reports);
         self.publisher.shrink_at_once(&node);
-        Ok(self.answer(&node, outcome))
+        Ok(answer(reply, outcome))
     }
 
     async fn eviction(&self, request: Request) -> Result<Response, Refusal> {
@@ -171,18 +170,11 @@ impl Collector {
             .await
             .map_err(|cause| match cause {
                 NotEvicted::NotEligible | NotEvicted::DryRun => Kind::NotEvictable.because(cause),
-                NotEvicted::Blocked(_) => Kind::EvictionBlocked.because(cause),
-                NotEvicted::Failed(_) => Kind::Unavailable.because(cause),
+                NotEvicted::Blocked(_) | NotEvicted::Failed(_) => {
+                    Kind::EvictionBlocked.because(cause)
+                }
             });
-        Ok(self.answer(&wanted.node, outcome))
-    }
-
-    fn answer(&self, node: &str, outcome: Result<(), Refusal>) -> Response {
-        let reply = self.ingest.reply_to(node);
-        match outcome {
-            Ok(()) => Json(reply).into_response(),
-            Err(refusal) => refusal.answer(reply),
-        }
+        Ok(answer(self.ingest.reply_to(&wanted.node), outcome))
     }
 
     /// The token is checked before any of the body is read.
@@ -232,6 +224,13 @@ impl Collector {
         running
             .map(|(node, _)| node.clone())
             .ok_or_else(|| Kind::Forbidden.because("the token's pod is not on any node"))
+    }
+}
+
+fn answer(reply: Reply, outcome: Result<(), Refusal>) -> Response {
+    match outcome {
+        Ok(()) => Json(reply).into_response(),
+        Err(refusal) => refusal.answer(reply),
     }
 }
 

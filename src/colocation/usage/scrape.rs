@@ -150,7 +150,10 @@ impl Scraper {
             .inc();
         match outcome {
             Ok(scrape) => {
-                if let Some(usage) = target.rates.advance(scrape, now())
+                // Usage is timed by our clock, of which the kubelet's is only a witness.
+                let clock = &self.ingest.clock;
+                (scrape.node.cpu).inspect(|counter| _ = clock.shift_for(counter.at));
+                if let Some(usage) = target.rates.advance(scrape, clock.now())
                     && self.publisher.is_acting()
                     && self
                         .ingest

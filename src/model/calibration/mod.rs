@@ -17,7 +17,7 @@ use self::learner::{HOURS, Learner, Signals};
 use super::{
     breakdown::{Breakdown, Reserve},
     time::Moment,
-    tuning::{Risks, Tuning},
+    tuning::{OfferPolicy, Risks, Tuning},
     units::{Amount, Bytes, Millicores, Resources, Risk},
 };
 
@@ -32,9 +32,9 @@ const FIRST_DAY_FORECASTS: u64 = 23 * FORECASTS_PER_HOUR;
 /// A node's counts are halved at two weeks of checks, so that they tell of the present.
 const MOST_CHECKS: u32 = 14 * 24 * FORECASTS_PER_HOUR as u32;
 
-/// Whether a BE job that took the whole `offer` was squeezed by other pods' `peak`.
-pub fn is_overrun<A: Amount>(offer: A, peak: A, allocatable: A) -> bool {
-    offer > A::default() && offer + peak > allocatable
+/// Whether a BE job that took the whole `offer` met the agent's limits at other pods' `peak`.
+pub fn is_overrun<A: Amount>(offer: A, peak: A, ceiling: A) -> bool {
+    offer > A::default() && offer + peak > ceiling
 }
 
 /// How many offers were checked, and how many of those were overrun on each resource.
@@ -120,7 +120,7 @@ impl Calibration {
         }
         let mut checks = Overruns::default();
         while let Some(open) = self.open.pop_front_if(|open| at >= open.at + HORIZON) {
-            checks += self.close(&open, sums.allocatable, risks);
+            checks += self.close(&open, sums.ceiling, risks);
         }
         let period = |at| periods(at, FORECAST_PERIOD);
         if self.open.back().map(|open| period(open.at)) != Some(period(at)) {
@@ -137,13 +137,15 @@ impl Calibration {
             [0, 1].map(|index| self.learners[index].forecast(signals[index], risks[index]));
         let bases = amounts(forecasts.map(|forecast| forecast.base), &sums);
         let margins = amounts(forecasts.map(|forecast| forecast.margin), &sums);
-        let demand = bases.saturating_sub(sums.system_excess).max(sums.measured);
+        let demand = bases.saturating_sub(sums.system_cost).max(sums.measured);
         // A drop smaller than the update threshold is not published, so the margin must cover it.
         let margin = margins.max(tuning.min_change);
         let calibrated = if self.scored_forecasts < FIRST_DAY_FORECASTS {
+            let policy = OfferPolicy::Calibrated;
+            let past_limits = Breakdown { policy, ..sums }.past_limits();
             Reserve {
                 demand: demand.max(sums.estimated),
-                margin: margin.max(sums.overhead),
+                margin: margin.max(sums.overhead.saturating_sub(past_limits)),
             }
         } else {
             Reserve { demand, margin }
@@ -153,9 +155,16 @@ impl Calibration {
 
     fn open_forecast(&mut self, sums: &Breakdown, risks: Risks) {
         let signals = self.signals(sums, self.open.back());
+        let lendable = shares(sums.ceiling.saturating_sub(sums.hls_requests), sums);
         let held_back = [0, 1].map(|index| {
             let forecast = self.learners[index].forecast(signals[index], each(risks)[index]);
-            forecast.base + forecast.margin
+            let held_back = forecast.base + forecast.margin;
+            // The learner takes 1 for an offer of nothing.
+            if held_back < lendable[index] {
+                held_back
+            } else {
+                1.0
+            }
         });
         self.open.reserve_exact(1);
         self.open.push_back(Open {
@@ -168,7 +177,7 @@ impl Calibration {
         });
     }
 
-    fn close(&mut self, open: &Open, allocatable: Resources, risks: Risks) -> Overruns {
+    fn close(&mut self, open: &Open, ceiling: Resources, risks: Risks) -> Overruns {
         for (index, learner) in self.learners.iter_mut().enumerate() {
             let (held_back, peak) = (open.held_back[index], open.peak_need[index]);
             learner.learn(open.signals[index], held_back, peak, each(risks)[index]);
@@ -177,8 +186,8 @@ impl Calibration {
         let (offer, peak) = (open.offer.unwrap_or_default(), open.peak_used);
         let check = Overruns {
             checked: 1,
-            cpu: is_overrun(offer.cpu, peak.cpu, allocatable.cpu).into(),
-            memory: is_overrun(offer.memory, peak.memory, allocatable.memory).into(),
+            cpu: is_overrun(offer.cpu, peak.cpu, ceiling.cpu).into(),
+            memory: is_overrun(offer.memory, peak.memory, ceiling.memory).into(),
         };
         let counts = &mut self.overruns;
         if counts.checked >= MOST_CHECKS {
@@ -193,7 +202,7 @@ impl Calibration {
     /// `previous` is the forecast of the period before this one, whose peak is the recent one.
     fn signals(&self, sums: &Breakdown, previous: Option<&Open>) -> [Signals; 2] {
         let (need, warming) = (need(sums), shares(sums.warming, sums));
-        let estimated = shares(sums.estimated + sums.system_excess, sums);
+        let estimated = shares(sums.estimated + sums.system_cost, sums);
         let hour = periods(self.last_report, HORIZON).rem_euclid(HOURS as i64) as u8;
         [0, 1].map(|index| {
             let peak_since = |open: Option<&Open>| {
@@ -221,7 +230,7 @@ fn periods(at: Moment, period: Duration) -> i64 {
 
 /// The usage that is forecast: all but what HLS pods are charged anyway.
 fn need(sums: &Breakdown) -> [f32; 2] {
-    shares(sums.measured + sums.system_excess, sums)
+    shares(sums.measured + sums.system_cost, sums)
 }
 
 /// Of the node's allocatable. More than all of it is no different from all of it.

@@ -13,7 +13,7 @@ use crate::model::{
 
 const CALIBRATED: Tuning = Tuning {
     policy: OfferPolicy::Calibrated,
-    ..Tuning::DEFAULT
+    ..Tuning::WHOLE_NODE
 };
 
 /// A node of 10 cores and 100,000 MiB with one pod, `web`, whose every decision is published.
@@ -168,9 +168,14 @@ fn hls_requests_warm_up_and_staleness_still_count() {
 
 #[test]
 fn a_burst_overruns_the_offers_of_the_hour_before_it() {
-    // The percentile policy leaves a tenth of the node beyond an estimate of a little over 2000m.
-    for (burst, overrun) in [(2900, 0), (3300, 12)] {
-        let mut running = Running::new(Tuning::DEFAULT);
+    // The estimate is a little over 2000m. A tenth of the node lies beyond it, but past the default limits.
+    for (tuning, burst, overrun) in [
+        (Tuning::WHOLE_NODE, 2900, 0),
+        (Tuning::WHOLE_NODE, 3300, 12),
+        (Tuning::DEFAULT, 2001, 0),
+        (Tuning::DEFAULT, 2900, 12),
+    ] {
+        let mut running = Running::new(tuning);
         running.run(3 * HORIZON, || 2000).report(burst);
         let overruns = running.run(2 * HORIZON, || 2000).node().offer.overruns();
         let expected = Overruns {

@@ -58,6 +58,65 @@ fn an_unknown_pod_counts_but_one_that_just_left_does_not() {
     scene.0.remove_pod("batch");
     scene.report(1, &[("batch", 5000), ("stranger", 700)]);
     assert_eq!(scene.demand(), 700);
+    scene.report(2, &[("batch", 5000)]);
+    assert_eq!(
+        scene.demand(),
+        5000,
+        "it runs on, and holds no room any more"
+    );
+}
+
+#[test]
+fn a_pod_that_is_deleted_by_force_counts_until_it_is_no_longer_reported() {
+    for (is_running, until_the_next_report) in [(Some(true), 2000), (Some(false), 0)] {
+        let mut web = pod("web", 100, 0);
+        web.containers[0].is_running = is_running;
+        let mut scene = Scene::with([web]);
+        scene.report(0, &[("web", 2000)]);
+        scene.0.remove_pod("web");
+        assert_eq!(scene.demand(), until_the_next_report);
+        scene.report(1, &[("web", 2000)]);
+        assert_eq!(scene.demand(), 2000);
+        scene.report(2, &[]);
+        assert_eq!(scene.demand(), 0);
+    }
+}
+
+#[test]
+fn no_inherited_history_outweighs_a_pods_own_peak() {
+    let (quiet, peak) = (resources(100, 1 << 10), resources(8000, 100 << 10));
+    for earlier_runs in [1, 24, 200] {
+        let mut history = History::default();
+        for run in 0..=earlier_runs {
+            history = History::inherited(&[&history]);
+            let used = if run == earlier_runs { peak } else { quiet };
+            (0..20).for_each(|at| history.record(minute(30 * run + at), used));
+        }
+        history.record(minute(30 * earlier_runs + 20), resources(100, 2 << 10));
+        let estimate = history.estimate(Tuning::DEFAULT.percentiles);
+        assert!(!peak.any_above(estimate), "{earlier_runs}: {estimate:?}");
+    }
+}
+
+#[test]
+fn a_container_warms_up_again_after_a_gap_of_over_a_day() {
+    let mut history = History::default();
+    (0..30).for_each(|at| history.record(minute(at), resources(1000, 0)));
+    let saved = Saved {
+        container: "app".into(),
+        pod_uid: None,
+        history,
+    };
+    for (days, demand) in [(1, 1016), (2, 4000), (7, 4000), (30, 4000)] {
+        for used in [&[("a", 10)][..], &[]] {
+            let mut scene = Scene::with([pod("a", 4000, 0)]);
+            scene.0.restore("a", saved.clone());
+            scene.report(days * 1440, used);
+            // As the checkpoint's watch does at each list.
+            scene.0.restore("a", saved.clone());
+            assert_eq!(scene.demand(), demand, "{days} days, {used:?}");
+        }
+    }
 }
 
 #[test]

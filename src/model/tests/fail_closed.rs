@@ -142,6 +142,8 @@ fn handover(reason: Reason) -> Option<Handover> {
         reason,
         protection: Protection::Unprotected,
         last_report: Some(minute(0)),
+        limits: None,
+        system_excess: Resources::ZERO,
     })
 }
 
@@ -185,6 +187,55 @@ fn a_report_older_than_the_last_leaders_does_not_reopen_a_node() {
         scene.report(at, &[]);
         assert_eq!(scene.decide(3).reason, reason);
     }
+}
+
+#[test]
+fn an_offer_rises_only_once_every_running_container_is_reported_again() {
+    for takeover in [false, true] {
+        for (is_running, reason) in [
+            (None, Reason::PartlyReported),
+            (Some(true), Reason::PartlyReported),
+            (Some(false), Reason::Measured),
+        ] {
+            let mut web = pod("web", 100, 0);
+            web.containers[0].is_running = is_running;
+            let mut scene = Scene::with([web]);
+            scene.report(0, &[("web", 1000)]);
+            scene.publish(Resources::ZERO);
+            let at = if takeover { 1 } else { 10 };
+            if takeover {
+                scene
+                    .node()
+                    .begin_term(handover(Reason::Measured), minute(1));
+            }
+            scene.report(at, &[]);
+            let (found, offer) = outcome(&mut scene, at);
+            assert_eq!(
+                (found, offer == NOTHING),
+                (reason, reason != Reason::Measured)
+            );
+            scene.report(at + 1, &[("web", 1000)]);
+            assert_eq!(scene.decide(at + 1).reason, Reason::Measured);
+        }
+    }
+}
+
+#[test]
+fn a_cache_that_is_behind_lets_an_offer_fall_but_not_rise_or_go() {
+    let behind = |scene: &mut Scene| {
+        let decision = scene.decide(0).behind_the_cluster(scene.node().offer());
+        (decision.reason, decision.offer)
+    };
+    let mut scene = Scene::with([pod("web", 6000, 0)]);
+    scene.publish(resources(5000, 500));
+    scene.report(0, &[]);
+    assert_eq!(
+        behind(&mut scene),
+        (Reason::CacheBehind, Some(resources(3000, 500)))
+    );
+    scene.publish(Resources::ZERO);
+    scene.facts().colocation = false;
+    assert_eq!(behind(&mut scene), (Reason::Unlabelled, NOTHING));
 }
 
 proptest! {

@@ -2,6 +2,8 @@
 
 mod estimates;
 mod fail_closed;
+mod limits;
+mod sequences;
 
 use super::{
     decision::Decision,

@@ -65,7 +65,7 @@ async fn an_offer_comes_back_from_checkpoints_after_a_crash() {
 }
 
 /// Half an hour at 1000m and 10 GiB, without any field of ours.
-async fn add_checkpoint(api: &Api, name: &str, pod: &str, change: Value) -> Value {
+pub async fn add_checkpoint(api: &Api, name: &str, pod: &str, change: Value) -> Value {
     let spec = json!({"namespace": "default", "podName": pod, "containerName": "app"});
     let head = json!({"apiVersion": "colocation.openfuyao.com/v1", "kind": "ContainerCheckpoint", "metadata": {"name": name}, "spec": spec});
     let histogram = |bucket: &str| json!({"referenceTimestamp": minutes_ago(0), "bucketWeights": {bucket: 10_000}, "totalWeight": 3.0});

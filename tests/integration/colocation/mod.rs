@@ -3,6 +3,7 @@
 mod checkpoints;
 mod fail_closed;
 mod kubelet;
+mod losses;
 mod offers;
 mod reports;
 mod steering;
@@ -18,6 +19,12 @@ use support::{
 
 /// Nodes have 10 cores and 100 GiB; this is what a tenth of overhead leaves of them.
 pub const EMPTY: Amounts = (9000, 90 * GI);
+
+pub const POLICIES: &str = "/apis/colocation.openfuyao.com/v1alpha1/colocationpolicies";
+
+pub fn policy(name: &str, spec: Value) -> Value {
+    json!({"apiVersion": "colocation.openfuyao.com/v1alpha1", "kind": "ColocationPolicy", "metadata": {"name": name}, "spec": spec})
+}
 
 /// A control plane with the colocation feature's RBAC and these colocation nodes.
 pub async fn cluster(nodes: &[&str]) -> ControlPlane {

@@ -6,7 +6,6 @@ use support::{
     usage::{Reporter, agent_token, half_hour, minutes_ago, report},
 };
 
-const POLICIES: &str = "/apis/colocation.openfuyao.com/v1alpha1/colocationpolicies";
 const HELD: Amounts = (1000, GI);
 
 async fn is_evicted(api: &Api, pod: &str) -> bool {
@@ -60,6 +59,26 @@ async fn an_agent_closes_its_node_and_gets_only_be_pods_evicted() {
     say(json!({"enforcing": true, "pressure": true})).await;
     api.expect_offer("a", both, "Pressure").await;
     api.expect_offer("a", EMPTY, "Measured").await;
+
+    say(json!({"enforcing": true, "limits": {"cpuTarget": 0.6, "memoryWatermark": 0.7}})).await;
+    api.expect_offer("a", (6000, 70 * GI), "Measured").await;
+    let kubeconfig = plane.admin_kubeconfig();
+    let explained = printed(headroom(&[
+        "explain",
+        "a",
+        "--kubeconfig",
+        kubeconfig.to_str().unwrap(),
+    ]))
+    .unwrap();
+    assert!(
+        explained.contains("as its agent reports: a CPU target of 0.6"),
+        "{explained}"
+    );
+    assert!(
+        explained
+            .lines()
+            .any(|line| line.starts_with("- past the limits") && line.contains("3000m"))
+    );
 
     let evict = async |node: &str, pod: &str, uid: &Value| {
         let request = json!({"node": node, "namespace": "default", "pod": pod, "uid": uid, "cause": "MemoryPressure", "message": "92% full"});
@@ -121,16 +140,20 @@ async fn policies_and_the_stop_annotation_take_effect_without_a_restart() {
     let agent = Reporter::over_tls(&plane, &operator, Some(&token)).await;
     agent.send(&half_hour("a", &[])).await;
 
-    let policy = |name: &str, spec| json!({"apiVersion": "colocation.openfuyao.com/v1alpha1", "kind": "ColocationPolicy", "metadata": {"name": name}, "spec": spec});
     let on = |node: &str| json!({"matchLabels": {"kubernetes.io/hostname": node}});
-    assert!(
-        api.try_create(POLICIES, &policy("percent", json!({"overhead": 20})))
+    let matching = |operator| json!({"nodeSelector": {"matchExpressions": [{"key": "a", "operator": operator}]}});
+    for (spec, cause) in [
+        (json!({"overhead": 20}), "less than or equal to 1"),
+        (json!({"priority": 9_999_999_999_i64}), "spec.priority"),
+        (matching("Is"), "Unsupported value"),
+        (matching("In"), "In and NotIn need values"),
+    ] {
+        let refusal = api
+            .try_create(POLICIES, &policy("bad", spec))
             .await
-            .unwrap_err()
-            .contains("less than or equal to 1")
-    );
-    let misspelt = json!({"priority": 9, "overhead": 0, "nodeSelector": {"matchExpressions": [{"key": "a", "operator": "Is"}]}});
-    api.create(POLICIES, &policy("misspelt", misspelt)).await;
+            .unwrap_err();
+        assert!(refusal.contains(cause), "{refusal}");
+    }
     api.create(
         POLICIES,
         &policy(
@@ -142,10 +165,6 @@ async fn policies_and_the_stop_annotation_take_effect_without_a_restart() {
     api.create(POLICIES, &policy("everywhere", json!({"overhead": 0.2})))
         .await;
     api.expect_offer("a", (8000, 80 * GI), "Measured").await;
-    eventually("an Event", async || {
-        api.events("misspelt", "InvalidPolicy").await.pop()
-    })
-    .await;
 
     let careful = json!({"priority": 1, "overhead": 0.5, "nodeSelector": on("a"), "agent": {"memoryWatermark": 0.7}});
     api.create(POLICIES, &policy("wary", careful)).await;

@@ -2,7 +2,7 @@
 //! repeats it.
 
 mod invariants;
-mod proxy;
+pub mod proxy;
 mod world;
 
 use std::time::Duration;

@@ -57,6 +57,8 @@ pub struct Traffic {
 
 struct Shared {
     mode: watch::Sender<Mode>,
+    /// Faults hit only the paths that start with it.
+    scope: Mutex<&'static str>,
     traffic: Mutex<Traffic>,
     ledger: Ledger,
     upstream: (reqwest::Client, String),
@@ -73,6 +75,7 @@ impl Proxy {
         let upstream = (http_client(&plane.ca), plane.api.url.clone());
         let shared = Arc::new(Shared {
             mode: watch::Sender::new(Mode::Pass),
+            scope: Mutex::default(),
             traffic: Mutex::default(),
             ledger,
             upstream,
@@ -93,6 +96,11 @@ impl Proxy {
         self.shared.mode.send_replace(mode);
     }
 
+    /// Spares all other paths from the faults that are set from now on.
+    pub fn narrow_to(&self, prefix: &'static str) {
+        *self.shared.scope.lock().unwrap() = prefix;
+    }
+
     pub fn traffic<T>(&self, read: impl FnOnce(&Traffic) -> T) -> T {
         read(&self.shared.traffic.lock().unwrap())
     }
@@ -108,7 +116,7 @@ async fn handle(State(shared): State<Arc<Shared>>, request: Request) -> Response
         .uri
         .query()
         .is_some_and(|query| query.contains("watch=true"));
-    let mode = *shared.mode.borrow();
+    let mode = shared.fault_on(head.uri.path(), *shared.mode.borrow());
     let (term, serial) = {
         let mut traffic = shared.traffic.lock().unwrap();
         traffic.requests += 1;
@@ -142,6 +150,13 @@ async fn handle(State(shared): State<Arc<Shared>>, request: Request) -> Response
 }
 
 impl Shared {
+    fn fault_on(&self, path: &str, mode: Mode) -> Mode {
+        match path.starts_with(*self.scope.lock().unwrap()) {
+            true => mode,
+            false => Mode::Pass,
+        }
+    }
+
     /// The answer, if the fault gives one.
     async fn delay(&self, mode: Mode) -> Option<Response> {
         match mode {
@@ -205,9 +220,15 @@ impl Watch {
             async |watch| {
                 let mut watch = watch?;
                 let mut modes = watch.shared.mode.subscribe();
+                let (shared, path) = (watch.shared.clone(), watch.answer.url().path().to_owned());
                 let cut = async {
                     *modes
-                        .wait_for(|mode| !matches!(mode, Mode::Pass | Mode::Hang | Mode::Slow))
+                        .wait_for(|mode| {
+                            !matches!(
+                                shared.fault_on(&path, *mode),
+                                Mode::Pass | Mode::Hang | Mode::Slow
+                            )
+                        })
                         .await
                         .unwrap()
                 };
@@ -216,7 +237,7 @@ impl Watch {
                     mode = cut => return Some((Self::last_words(mode), None)),
                     chunk = watch.answer.chunk() => chunk.ok()??,
                 };
-                let mode = *watch.shared.mode.borrow();
+                let mode = shared.fault_on(&path, *shared.mode.borrow());
                 watch.shared.delay(mode).await;
                 Some((Ok(chunk.to_vec()), Some(watch)))
             },
@@ -244,7 +265,7 @@ impl Drop for Watch {
 }
 
 fn status(code: StatusCode) -> Value {
-    json!({"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": code.as_u16(), "reason": "Injected", "message": "injected"})
+    json!({"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": code.as_u16(), "reason": "Injected", "message": "injected", "details": {"retryAfterSeconds": 1}})
 }
 
 fn broken() -> Response {

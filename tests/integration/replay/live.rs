@@ -3,13 +3,12 @@
 use serde_json::json;
 
 use super::*;
-use crate::colocation::{add_web_pod, cluster, operator};
+use crate::colocation::{POLICIES, add_web_pod, cluster, operator};
 use support::{
     ControlPlane, Signal, eventually, eventually_equals,
     usage::{HEADROOMS, Reporter, minutes_ago, report},
 };
 
-const POLICIES: &str = "/apis/colocation.openfuyao.com/v1alpha1/colocationpolicies";
 const STEADY: (i64, i64) = (2000, 20 * GI);
 
 /// A report every five minutes, from `from` minutes ago to `to`.
@@ -53,7 +52,7 @@ fn explain(plane: &ControlPlane, node: &[&str]) -> String {
 async fn a_learned_margin_survives_failover_and_restart() {
     let plane = cluster(&["a"]).await;
     add_web_pod(&plane, "web", "a").await;
-    let flags = ["--policy=calibrated", "--warm-up=0s"];
+    let flags = ["--policy=calibrated", "--warm-up=0s", WHOLE[0], WHOLE[1]];
     let mut first = operator(&plane, &flags).await;
     first.leading().await;
     let mut second = operator(&plane, &flags).await;
@@ -107,7 +106,16 @@ async fn overruns_are_shown_and_a_policy_object_switches_to_what_was_learned() {
     let plane = cluster(&["a"]).await;
     add_web_pod(&plane, "web", "a").await;
     // So that old reports make an offer, which later ones can overrun.
-    let operator = operator(&plane, &["--stale-after=72h", "--withdraw-after=72h"]).await;
+    let operator = operator(
+        &plane,
+        &[
+            "--stale-after=72h",
+            "--withdraw-after=72h",
+            WHOLE[0],
+            WHOLE[1],
+        ],
+    )
+    .await;
     let reporter = Reporter::plain(&operator);
     reporter.send(&steady(2 * 1440, 2 * 1440 - 30)).await;
     settled(&plane, |status| status["reason"] == "Measured").await;

@@ -16,6 +16,8 @@ const HEADER: &str = "time,node,namespace,pod,container,cpu,memory,cpu_request,m
 const START: i64 = 1_699_999_200;
 const STEP: i64 = 300;
 const SIZE: [&str; 2] = ["--node-cpu=16", "--node-memory=64Gi"];
+/// Limits that let pods fill a node.
+const WHOLE: [&str; 2] = ["--cpu-target=1", "--memory-watermark=1"];
 const SIZES: [i64; 2] = [16_000, 64 * GI];
 
 /// One container at one step. It requests 2 cores and 8 GiB.

@@ -40,15 +40,16 @@ fn score(samples: &[Sample], offers: &str, steps: usize, resource: usize) -> [f6
         nodes.get_mut(cells[1]).unwrap().1[from..].fill(cells[2 + resource].parse().unwrap());
     }
     let (size, scored) = (SIZES[resource], DAY..steps - HOUR);
+    let limit = (0.9 * size as f64).ceil() as i64;
     let (mut offered, mut oracle, mut overruns) = (0, 0, Vec::new());
     for (usage, offers) in nodes.values() {
         let peak = |step: usize| *usage[step + 1..=step + HOUR].iter().max().unwrap();
         offered += offers[scored.clone()].iter().sum::<i64>();
         oracle += scored
             .clone()
-            .map(|step| (size - peak(step)).max(0))
+            .map(|step| (limit - peak(step)).max(0))
             .sum::<i64>();
-        let is_overrun = |step: &usize| offers[*step] > 0 && offers[*step] + peak(*step) > size;
+        let is_overrun = |step: &usize| offers[*step] > 0 && offers[*step] + peak(*step) > limit;
         overruns.push(scored.clone().filter(is_overrun).count() as f64 / scored.len() as f64);
     }
     let share = |sum: i64| sum as f64 / size as f64 / (scored.len() * nodes.len()) as f64;
