@@ -8,6 +8,7 @@
 mod cgroups;
 mod cluster;
 mod services;
+mod spark;
 mod workloads;
 
 use std::time::{Duration, Instant};

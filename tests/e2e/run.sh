@@ -61,7 +61,7 @@ clean_up() {
 
 ((EUID == 0)) || die "the end-to-end test needs root"
 install_packages containerd=containerd runc=runc /usr/lib/cni/ptp=containernetworking-plugins \
-  busybox=busybox-static ip=iproute2 strip=binutils
+  busybox=busybox-static ip=iproute2 strip=binutils jlink=default-jdk-headless
 E2E_KUBELET=$(find_kubelet)
 built=$(cargo test --locked --test e2e --no-run --message-format=json-render-diagnostics)
 program=$(executable test <<<"$built")
@@ -80,5 +80,5 @@ fi
 # In the background, so that a signal reaches the trap at once. 198.18.0.0/16 holds the Services.
 # shellcheck disable=SC2016
 unshare --net --pid --fork --kill-child --mount-proc sh -ec \
-  'ip link set lo up; ip route add local 198.18.0.0/16 dev lo; "$0" --nocapture' "$program" &
+  'ip link set lo up; ip route add local 198.18.0.0/16 dev lo; "$0" --nocapture "$@"' "$program" "${@:2}" &
 wait $!

@@ -39,8 +39,8 @@ done
 # The test's shell on the node.
 busybox nc -ll -p 23 -e /bin/sh &
 
-# Pods get 1 GiB.
-awk '/^MemTotal/ { print "systemReserved: {memory: " $2 - 1048576 "Ki}" }' /proc/meminfo >>kubelet.yaml
+# Pods get E2E_POD_MIB, or 1 GiB.
+awk -v pods="${E2E_POD_MIB:-1024}" '/^MemTotal/ { print "systemReserved: {memory: " $2 - pods * 1024 "Ki}" }' /proc/meminfo >>kubelet.yaml
 while true; do
   ./kubelet --config kubelet.yaml --kubeconfig kubeconfig --hostname-override node --node-ip 198.19.0.2 &
   echo $! >/run/kubelet.pid

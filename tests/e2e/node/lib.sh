@@ -23,6 +23,27 @@ copy_busybox() {
   done
 }
 
+# copy_java ROOT MODULES: puts a Java runtime with these modules in /java under ROOT.
+copy_java() {
+  local library
+  jlink --add-modules "$2" --no-header-files --no-man-pages --output "$1/java"
+  for library in $(ldd "$1"/java/bin/java "$1"/java/lib/{,server/}*.so | awk '/^\t/' | grep -o '/[^ ]*' | sort -u); do
+    [[ $library == "$(realpath "$1")"/* ]] || install -D "$library" "$1$library"
+  done
+}
+
+# pack DIRECTORY TAG CONFIG ARCHIVE: makes an image in the format of `docker save`.
+pack() {
+  local digest architecture
+  tar -C "$1" -cf layer.tar .
+  digest=$(sha256sum layer.tar | cut -d' ' -f1)
+  architecture=$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+  printf '{"architecture":"%s","os":"linux","config":%s,"rootfs":{"type":"layers","diff_ids":["sha256:%s"]}}' \
+    "$architecture" "$3" "$digest" >config.json
+  printf '[{"Config":"config.json","RepoTags":["%s"],"Layers":["layer.tar"]}]' "$2" >manifest.json
+  tar -cf "$4" manifest.json config.json layer.tar
+}
+
 # The cgroups that hold the node: on v1 a child of our own in each hierarchy.
 node_cgroups() {
   local controllers path
@@ -48,8 +69,8 @@ enter_cgroups() {
     for file in cpuset.cpus cpuset.mems; do
       [[ ! -e $cgroup/../$file ]] || set_if_present "$cgroup/$file" "$(<"$cgroup/../$file")"
     done
-    set_if_present "$cgroup/memory.limit_in_bytes" 4G
-    set_if_present "$cgroup/memory.max" 4G
+    set_if_present "$cgroup/memory.limit_in_bytes" "$((${E2E_POD_MIB:-1024} + 3072))M"
+    set_if_present "$cgroup/memory.max" "$((${E2E_POD_MIB:-1024} + 3072))M"
     # The whole node would otherwise weigh as much as one busy process beside it.
     set_if_present "$cgroup/cpu.shares" 16384
     echo $$ >"$cgroup/cgroup.procs"
