@@ -33,7 +33,7 @@ const OVERALL_RATE: Rate = Rate {
     per_second: 100.0,
     burst: NonZeroU32::MIN.saturating_add(999),
 };
-/// Changes come in bursts, and one pass deals with a whole burst.
+/// How long a pass waits after a change, so that it deals with a whole burst.
 const GATHER: Duration = Duration::from_millis(100);
 
 type Header = PartialObjectMeta<Policy>;
@@ -50,7 +50,7 @@ impl Drop for Context {
     }
 }
 
-/// Runs the controller for as long as a policy exists, until it is dropped. A cluster without a policy costs this one watch.
+/// Runs the controller for as long as a policy exists, until it is dropped.
 pub async fn run(operator: Arc<Operator>) {
     let mut policies = watch_one::<Header>(&operator.cluster.client, Api::all, POLICY_NAME);
     let mut current = None;
@@ -102,7 +102,7 @@ async fn control(operator: &Arc<Operator>) {
     tokio::join!(cache.fill(&operator.cluster.client), controller);
 }
 
-/// The policy whenever its spec changes or its deletion begins, but not for its status.
+/// Yields the policy whenever its spec changes or its deletion begins, but not for its status.
 fn generations(client: &Client) -> impl Stream<Item = Header> + Send + use<> {
     let mut last = None;
     watch_one::<Header>(client, Api::all, POLICY_NAME).filter_map(move |policy| {

@@ -267,6 +267,48 @@ fn unsupported_chip(node: &NodeFacts, stack: &[Rendered]) -> Option<String> {
     let major: u32 = tag.strip_prefix('v')?.split('.').next()?.parse().ok()?;
     let gets_plugin =
         !node.opts_out_of(plugin.component) && node.matches(&plugin.placement.node_selector);
-    (node.chip == Some(Chip::A5) && gets_plugin && major < FIRST_PLUGIN_FOR_A5)
+    // A build of the user's may serve them whatever its tag says, and then jobs may run there.
+    let is_serving = node.has_open_gate(plugin.component) && node.has_allocatable_chips;
+    (node.chip == Some(Chip::A5) && gets_plugin && !is_serving && major < FIRST_PLUGIN_FOR_A5)
         .then(|| format!("device plugin {tag} cannot serve A5 chips"))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::npu::{
+        component::Catalog,
+        node::tests::node,
+        render::{ClusterFacts, render},
+    };
+
+    #[test]
+    fn an_a5_node_is_skipped_only_if_our_plugin_cannot_serve_it() {
+        let catalog = Catalog::load().unwrap();
+        for (plugin, labels, is_skipped) in [
+            (json!({}), json!({}), true),
+            (json!({"imageSpec": {"tag": "v7.3.1"}}), json!({}), true),
+            (json!({"imageSpec": {"tag": "v26.0.0"}}), json!({}), false),
+            (json!({"managed": false}), json!({}), false),
+            (
+                json!({}),
+                json!({"npu.openfuyao.com/deploy.device-plugin": "false"}),
+                false,
+            ),
+            (
+                json!({}),
+                json!({Component::DevicePlugin.gate(): keys::GATE_OPEN}),
+                false,
+            ),
+        ] {
+            let spec = serde_json::from_value(json!({"devicePlugin": plugin})).unwrap();
+            let stack = render(&catalog, &spec, &ClusterFacts::default());
+            let mut facts = node(json!({"metadata": {"labels": labels}}));
+            facts.chip = Some(Chip::A5);
+            let nodes = join([&facts].into_iter(), [].into_iter(), &stack);
+            assert_eq!(nodes[0].skipped.is_some(), is_skipped, "{plugin} {labels}");
+        }
+    }
 }

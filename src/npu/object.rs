@@ -71,17 +71,17 @@ impl fmt::Display for Key {
     }
 }
 
-/// Empty unless `value` is a string.
+/// Returns the string, or an empty one for any other value.
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-/// Empty unless `value` is an array.
+/// Returns the items of an array, or none for any other value.
 pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// Short, and the same in every release, as it is stored.
+/// Returns a short hash of `value`. It is stored, so it must be the same in every release.
 pub fn digest(value: &Value) -> String {
     let mut value = value.clone();
     value.sort_all_objects();

@@ -40,7 +40,7 @@ pub struct StatusInputs<'a> {
     pub plan: &'a Plan<'a>,
     pub has_nfd_labels: bool,
     pub deletion_blocker: Option<String>,
-    /// Those that belong to no one component.
+    /// The errors that belong to no one component.
     pub errors: &'a [String],
     pub now: Moment,
 }
@@ -179,6 +179,7 @@ impl StatusInputs<'_> {
         .collect()
     }
 
+    /// Returns the reason and the message of a policy that is Ready.
     fn success(&self) -> (&'static str, Vec<String>) {
         let (reason, message) = if self.plan.nodes.iter().any(NodeStack::is_served) {
             ("Reconciled", "all components are rolled out")
@@ -193,7 +194,7 @@ impl StatusInputs<'_> {
         (reason, vec![message.into()])
     }
 
-    /// What is worth knowing but doesn't keep the policy from being Ready.
+    /// Returns what is worth knowing but doesn't keep the policy from being Ready.
     fn remarks(&self) -> impl Iterator<Item = String> {
         let skipped = (self.plan.nodes.iter())
             .filter_map(|node| Some(format!("{} ({})", node.facts.name, node.skipped.as_ref()?)));

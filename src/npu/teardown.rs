@@ -51,7 +51,7 @@ pub async fn uninstall(client: &Client, dry_run: bool) -> anyhow::Result<Uninsta
             || anchor::is_orphaning(client, policy).await?)
     {
         let mut lines = leave_stack(client, policy, &nodes, dry_run).await?;
-        lines.extend(what_stays(policy, &nodes));
+        lines.extend(what_stays(policy, &nodes, client.default_namespace()));
         return Ok(Uninstalled {
             lines,
             stack_stays: true,
@@ -158,8 +158,12 @@ pub async fn leave_stack(
     Ok(lines)
 }
 
-fn what_stays(policy: &Policy, nodes: &[NpuNode]) -> Vec<String> {
-    let namespace = policy.status.as_ref().map_or("", |it| &it.namespace);
+/// Tells the user what keeps running, and what that asks of them.
+fn what_stays(policy: &Policy, nodes: &[NpuNode], default_namespace: &str) -> Vec<String> {
+    let namespace = policy
+        .status
+        .as_ref()
+        .map_or(default_namespace, |it| &it.namespace);
     let mut lines = vec![format!(
         "The NPU stack is left alone, as the NPUClusterPolicy {POLICY_NAME} exists. Keep the namespace {namespace}, which holds \
          its driver and runtime. New NPU pods must name their schedulerName and runtimeClassName. To remove the stack, \

@@ -33,7 +33,7 @@ use crate::{
 pub enum SyncOutcome {
     /// Every object is as rendered. This is the workload, with its status.
     Synced(Arc<Value>),
-    /// Upstream's DaemonSet is taken over once the nodes have its gate, or its pods would go.
+    /// Upstream's DaemonSet is not taken over yet: until the nodes have its gate, its pods would go.
     AwaitsGates,
     /// Why something that differs is left so for now.
     Deferred(String),
