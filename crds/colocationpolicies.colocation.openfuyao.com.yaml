@@ -54,12 +54,26 @@ spec:
                     minimum: 0.0
                     nullable: true
                     type: number
+                  cpuWaitControl:
+                    description: >-
+                      Whether the CPU of BE pods is cut below `cpuTarget` while other pods wait for a
+                      CPU.
+                    nullable: true
+                    type: boolean
+                  diskControl:
+                    description: Whether BE pods are throttled on a disk while other pods suffer from them there.
+                    nullable: true
+                    type: boolean
                   memoryWatermark:
                     description: The share of the node's memory above which BE pods are evicted.
                     maximum: 1.0
                     minimum: 0.0
                     nullable: true
                     type: number
+                  pageCacheControl:
+                    description: Whether the page cache of BE pods is kept from pushing out that of other pods.
+                    nullable: true
+                    type: boolean
                 type: object
               cpuPercentile:
                 description: The percentile of its CPU samples that a container is charged, from 0 to 1.

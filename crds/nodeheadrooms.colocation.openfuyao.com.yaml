@@ -422,6 +422,27 @@ spec:
                 - memory
                 - memoryFormula
                 type: object
+              throttles:
+                description: What the agent is holding back from BE pods to protect the other pods, and why.
+                items:
+                  properties:
+                    device:
+                      description: The disk, such as `sda`.
+                      type: string
+                    message:
+                      type: string
+                    reason:
+                      description: "`NeighboursWait`, `NoFreeMemory`, `Paced` or `Unsupported`."
+                      type: string
+                    resource:
+                      description: "`cpu`, `pageCache` or `disk`."
+                      type: string
+                  required:
+                  - message
+                  - reason
+                  - resource
+                  type: object
+                type: array
               updateTime:
                 format: date-time
                 type: string

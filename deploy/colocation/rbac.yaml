@@ -15,6 +15,10 @@ rules:
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
+  # To give a BE pod that an agent has killed the condition DisruptionTarget.
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
   # To check the tokens that agents send.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]

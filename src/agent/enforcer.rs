@@ -7,32 +7,38 @@ use std::{
     time::{Duration, Instant},
 };
 
+use anyhow::bail;
 use futures::{Stream, StreamExt};
 use tokio::time::sleep;
-use tracing::{debug, info};
+use tracing::{debug, info, warn};
 
 use super::{
-    Options,
     cgroup::{self, Creations, Resource},
-    controls::{Control, cpu::CpuControl, memory::MemoryControl},
-    eviction::{Evictor, Situation, is_nearly_full},
+    controls::Controls,
+    eviction::{Evictor, Situation, Victim, is_nearly_full},
     health::Health,
     metrics::AgentMetrics,
     node::Node,
+    options::Options,
     pods::Pods,
-    report,
+    report::Reporter,
     settings::Settings,
-    ticks::{TICK, next_tick},
+    ticks::{GLANCE, TICK, next_tick},
     uplink::Uplink,
     watch,
 };
 use crate::{
-    api::{pod::SlimPod, report::EvictionRequest},
+    api::{
+        pod::SlimPod,
+        report::{EvictionCause, EvictionRequest, Report},
+    },
     model::{
-        units::{Resources, Share},
+        throttle::{Throttle, are_alike},
+        units::Resources,
         usage::AgentHealth,
     },
     runtime::{
+        self,
         probes::Readiness,
         watch::{Change, WatchStatus},
     },
@@ -42,6 +48,8 @@ use crate::{
 const RECONCILE_TICKS: usize = 10;
 /// A write can fail for a moment: v1 counts a removed child's quota until it has been freed.
 const TOLERATED_FAILURES: u32 = 10;
+/// The least time from a report to one that only tells of a throttle, which costs the API a write.
+const THROTTLE_NEWS_PERIOD: Duration = Duration::from_secs(15);
 
 pub struct Enforcer {
     options: Options,
@@ -52,13 +60,14 @@ pub struct Enforcer {
     creations: Creations,
     pods: Pods,
     node: Option<Node>,
-    cpu: CpuControl,
-    memory: MemoryControl,
+    controls: Controls,
     evictor: Evictor,
+    reporter: Reporter,
     ticks: usize,
     failed_ticks: u32,
-    next_report: Instant,
+    last_report: Instant,
     reported: Option<AgentHealth>,
+    reported_throttles: Vec<Throttle>,
 }
 
 impl Enforcer {
@@ -70,7 +79,6 @@ impl Enforcer {
         readiness: Readiness,
     ) -> Self {
         Self {
-            next_report: Instant::now() + options.report_period,
             options,
             uplink,
             pod_watch,
@@ -79,17 +87,21 @@ impl Enforcer {
             creations: Creations::start(),
             pods: Pods::default(),
             node: None,
-            cpu: CpuControl::default(),
-            memory: MemoryControl::default(),
+            controls: Controls::default(),
             evictor: Evictor::default(),
+            reporter: Reporter::default(),
             ticks: 0,
             failed_ticks: 0,
+            last_report: Instant::now(),
             reported: None,
+            reported_throttles: Vec::new(),
         }
     }
 
+    /// Runs until it is dropped.
     pub async fn run(mut self, pod_changes: impl Stream<Item = Change<SlimPod>>) {
         let (mut pod_changes, mut tick) = (pin!(pod_changes), pin!(sleep(Duration::ZERO)));
+        let mut glance = pin!(sleep(GLANCE));
         loop {
             tokio::select! {
                 Some(change) = pod_changes.next() => {
@@ -99,8 +111,14 @@ impl Enforcer {
                         tick.set(sleep(Duration::ZERO));
                     }
                 }
-                created = self.creations.next() => self.pods.iter_mut().for_each(|pod| pod.notice(&created)),
+                events = self.creations.next() => self.pods.iter_mut().for_each(|pod| pod.notice(&events)),
                 (uid, answer) = self.uplink.next_answer() => self.evictor.answered(uid, answer, Instant::now()),
+                () = &mut glance, if self.controls.page_cache.is_watchful() => {
+                    glance.set(sleep(GLANCE));
+                    if !self.node.as_ref().is_some_and(|node| self.controls.page_cache.glance(node, &mut self.pods)) {
+                        continue;
+                    }
+                }
                 () = &mut tick => {
                     self.tick();
                     tick.as_mut().reset(next_tick());
@@ -129,52 +147,67 @@ impl Enforcer {
             enforcing: self.health.is_sound() && !self.options.dry_run,
             pressure: cpu || memory,
         };
+        let throttles: Vec<_> = self
+            .controls
+            .each()
+            .iter()
+            .flat_map(|it| it.throttles())
+            .collect();
         self.metrics.show_state(health.enforcing, cpu, memory);
+        self.metrics
+            .show_throttles(&throttles, self.controls.disk.limits());
+        let age = now - self.last_report + TICK / 2;
         // A start is no news until there is usage, or a fault, to report.
-        let is_news = !is_first && self.reported != Some(health);
-        if is_news || now + TICK / 2 >= self.next_report {
-            let report = report::take(
-                &self.options.node,
-                health,
-                self.node.as_mut(),
-                &mut self.pods,
-            );
-            self.uplink.report(&report);
-            self.metrics.show_pods(&mut self.pods);
-            (self.reported, self.next_report) = (Some(health), now + self.options.report_period);
+        let is_news = !is_first && self.reported != Some(health)
+            || age >= THROTTLE_NEWS_PERIOD && !are_alike(&throttles, &self.reported_throttles);
+        if is_news || age >= self.options.report_period {
+            self.report(health, throttles);
+            self.last_report = now;
         }
+    }
+
+    /// Without a node, whose cgroups could not be found, it tells only of the agent's health.
+    fn report(&mut self, health: AgentHealth, throttles: Vec<Throttle>) {
+        for throttle in &throttles {
+            if !self
+                .reported_throttles
+                .iter()
+                .any(|it| it.labels() == throttle.labels())
+            {
+                info!(
+                    throttle.resource,
+                    throttle.device, throttle.reason, "{}", throttle.message
+                );
+            }
+        }
+        let mut report = Report {
+            node: self.options.node.clone(),
+            timestamp: runtime::now(),
+            agent: Some(health),
+            throttles,
+            ..Report::default()
+        };
+        if let Some(node) = &self.node {
+            self.reporter.fill(&mut report, node, &mut self.pods);
+        }
+        self.uplink.report(&report);
+        self.metrics.show_pods(&mut self.pods);
+        (self.reported, self.reported_throttles) = (Some(health), report.throttles);
     }
 
     /// Measures, limits and evicts. The error says why BE pods are not being limited.
     fn protect(&mut self, now: Instant, settings: &Settings) -> anyhow::Result<()> {
-        self.ticks += 1;
-        // After an error the cgroups are looked for afresh: kubelet may have a new driver.
-        let mut node = match self.node.take() {
-            Some(node) => node,
-            None => Node::find(&self.options.cgroup_root, &self.pods, &self.creations)?,
-        };
-        let turn = self.ticks % RECONCILE_TICKS;
-        if turn == 0 {
-            node.renew_capacity();
-        }
-        node.sample_memory()?;
-        for (index, pod) in self.pods.iter_mut().enumerate() {
-            if pod.stale || index % RECONCILE_TICKS == turn {
-                pod.locate(&node.layout, &self.creations);
-            }
-            pod.containers.iter_mut().for_each(|it| it.sample_memory());
-        }
-        for control in [&mut self.memory as &mut dyn Control, &mut self.cpu] {
-            control.sample(&node, &mut self.pods, settings);
-        }
-        let budget = Resources::new(self.cpu.budget, self.memory.budget);
-        self.metrics
-            .show_node(node.memory, budget, &self.pods.borrowers());
-        let best_effort = self.node.insert(node).layout.best_effort();
+        let node = self.sample(settings)?;
+        let writable = (!self.options.dry_run).then(|| node.best_effort.check_writable());
+        let misplaced = node.misplaced.clone();
+        self.node = Some(node);
         let limited = self.limit();
         self.evict(now, settings);
-        if !self.options.dry_run {
-            best_effort.check_writable()?;
+        writable.transpose()?;
+        if let Some(cgroup) = misplaced {
+            bail!(
+                "a container runs in {cgroup}, outside its pod's cgroup: give kubelet and the runtime the same cgroup driver"
+            );
         }
         self.failed_ticks = if limited.is_ok() {
             0
@@ -187,6 +220,41 @@ impl Enforcer {
         Ok(())
     }
 
+    /// After an error the cgroups are looked for afresh: kubelet may have a new driver.
+    fn sample(&mut self, settings: &Settings) -> anyhow::Result<Node> {
+        self.ticks += 1;
+        let (turn, is_new) = (self.ticks % RECONCILE_TICKS, self.node.is_none());
+        let Options {
+            cgroup_root, host, ..
+        } = &self.options;
+        let find = || Node::find(cgroup_root, host, &self.pods, &self.creations);
+        let mut node = self.node.take().map_or_else(find, Ok)?;
+        if is_new {
+            self.reporter = Reporter::start(&node);
+        }
+        node.sample(settings.allocatable_memory)?;
+        for (index, pod) in self.pods.iter_mut().enumerate() {
+            if pod.stale || index % RECONCILE_TICKS == turn {
+                pod.locate(&node.layout, node.cpus, &self.creations);
+            }
+            if pod.is_borrower() {
+                pod.sample_memory();
+            }
+        }
+        if is_new || turn == 0 {
+            node.find_misplaced(&self.pods);
+            self.reporter.find_strays(&node, &self.pods);
+        }
+        self.reporter.sample(&node, &mut self.pods);
+        for control in self.controls.each() {
+            control.sample(&node, &mut self.pods, settings);
+        }
+        let budget = Resources::new(self.controls.cpu.budget, self.controls.memory.budget);
+        self.metrics
+            .show_node(node.memory, budget, &self.pods.borrowers());
+        Ok(node)
+    }
+
     fn settings(&self) -> Settings {
         self.options.defaults.under(self.uplink.guidance())
     }
@@ -197,10 +265,10 @@ impl Enforcer {
             return Ok(());
         };
         for pod in self.pods.iter_mut().filter(|pod| pod.stale) {
-            pod.locate(&node.layout, &self.creations);
+            pod.locate(&node.layout, node.cpus, &self.creations);
         }
         let mut outcome = Ok(());
-        for control in [&mut self.memory as &mut dyn Control, &mut self.cpu] {
+        for control in self.controls.each() {
             control.decide(&mut self.pods, &settings);
             for pod in self.pods.borrowers_mut().filter(|_| !self.options.dry_run) {
                 if let Err(error) = control.apply(pod)
@@ -212,6 +280,14 @@ impl Enforcer {
                 }
             }
         }
+        for (uid, message) in std::mem::take(&mut self.controls.memory.kills) {
+            self.metrics.kills.inc();
+            self.tell_operator(Victim {
+                uid,
+                cause: EvictionCause::MemoryCeiling,
+                message,
+            });
+        }
         outcome
     }
 
@@ -222,32 +298,42 @@ impl Enforcer {
             at,
             pods: &self.pods.borrowers(),
             memory: node.memory,
-            memory_stall: may_stall.then(|| self.longest_memory_stall()).flatten(),
-            cpu_budget: self.cpu.budget,
+            memory_stall: may_stall
+                .then(|| self.pods.longest_stall(Resource::Memory))
+                .flatten(),
+            cpu_budget: self.controls.cpu.budget,
         };
         for victim in self.evictor.decide(&situation, settings) {
-            let Some(pod) = self.pods.get(&victim.uid) else {
-                continue;
-            };
-            let (namespace, pod) = (pod.spec.namespace.clone(), pod.spec.name.clone());
-            if self.options.dry_run {
-                info!(namespace, pod, reason = victim.message, "would evict");
-                continue;
-            }
-            self.uplink.evict(EvictionRequest {
-                node: self.options.node.clone(),
-                namespace,
-                pod,
-                uid: victim.uid,
-                cause: victim.cause,
-                message: victim.message,
-            });
+            self.tell_operator(victim);
         }
     }
 
-    fn longest_memory_stall(&self) -> Option<Share> {
-        (self.pods.iter().filter(|pod| !pod.spec.is_be))
-            .filter_map(|pod| pod.cgroup.as_ref()?.stall(Resource::Memory))
-            .max_by(|a, b| a.get().total_cmp(&b.get()))
+    fn tell_operator(
+        &self,
+        Victim {
+            uid,
+            cause,
+            message,
+        }: Victim,
+    ) {
+        let Some(pod) = self.pods.get(&uid) else {
+            return;
+        };
+        let (namespace, pod) = (pod.spec.namespace.clone(), pod.spec.name.clone());
+        if self.options.dry_run {
+            return info!(namespace, pod, reason = message, "would evict");
+        }
+        if cause == EvictionCause::MemoryCeiling {
+            warn!(namespace, pod, reason = message, "killed a BE pod");
+        }
+        let node = self.options.node.clone();
+        self.uplink.evict(EvictionRequest {
+            node,
+            namespace,
+            pod,
+            uid,
+            cause,
+            message,
+        });
     }
 }

@@ -58,9 +58,9 @@ impl ContainerMeter {
             && let Ok(usage) = cgroup.memory_usage()
             && self.last_usage.replace(usage) != Some(usage)
             && usage > self.peak
-            && let Ok(working_set) = cgroup.working_set_of(usage)
+            && let Ok(memory) = cgroup.memory_of(usage)
         {
-            self.peak = self.peak.max(working_set);
+            self.peak = self.peak.max(memory.working_set());
         }
     }
 

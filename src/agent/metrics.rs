@@ -10,6 +10,7 @@ use super::{borrower::Borrower, node::Pools, pods::Pods};
 use crate::{
     model::{
         qos::QosLevel,
+        throttle::Throttle,
         units::{Bytes, Millicores, Resources},
     },
     runtime::{metrics::Metrics, snapshot::Snapshot},
@@ -21,10 +22,13 @@ const NO_LABELS: &[&str] = &[];
 pub struct AgentMetrics {
     pub cgroup_errors: IntCounter,
     pub eviction_requests: IntCounterVec,
+    pub kills: IntCounter,
     pub reports: IntCounterVec,
     pub reports_buffered: Gauge,
     enforcing: Gauge,
     pressure: GaugeVec,
+    throttled: GaugeVec,
+    disk_limit: GaugeVec,
     be_pods: Gauge,
     cpu_budget: Gauge,
     cpu_usage: Gauge,
@@ -60,14 +64,17 @@ impl AgentMetrics {
                     NO_LABELS,
                 )?
                 .with_label_values(NO_LABELS),
+            kills: metrics.counters("headroom_agent_memory_kills_total", "BE pods that the agent's memory limit killed below their own.", NO_LABELS)?.with_label_values(NO_LABELS),
+            throttled: metrics.gauges("headroom_agent_throttled", "1 while a resource (cpu, pageCache, disk) is held back from BE pods, and why: NeighboursWait, NoFreeMemory or Paced. With the reason Unsupported, it can't be.", &["resource", "device", "reason"])?,
+            disk_limit: metrics.gauges("headroom_agent_be_disk_limit_bytes_per_second", "What BE pods may read, and write, together on a throttled disk.", &["device"])?,
             eviction_requests: metrics.counters(
                 "headroom_agent_eviction_requests_total",
-                "Evictions asked of the operator.",
+                "Evictions asked of the operator, by cause (MemoryPressure, CpuStarvation) and result (evicted, refused, failed).",
                 &["cause", "result"],
             )?,
             reports: metrics.counters(
                 "headroom_agent_reports_total",
-                "Usage reports that left the buffer.",
+                "Usage reports that left the buffer, by result (sent, refused, dropped).",
                 &["result"],
             )?,
             reports_buffered: gauge(
@@ -80,7 +87,7 @@ impl AgentMetrics {
             )?,
             pressure: metrics.gauges(
                 "headroom_agent_pressure",
-                "1 while BE pods have to leave for lack of a resource.",
+                "1 while BE pods have to leave for lack of a resource (cpu, memory).",
                 &["resource"],
             )?,
             be_pods: gauge("headroom_agent_be_pods", "BE pods with a cgroup.")?,
@@ -149,13 +156,13 @@ impl AgentMetrics {
         )?;
         register(
             "pod_cpu_usage_by_colocation",
-            "Cores that a pod uses.",
+            "Cores that a pod uses, by type (HLS, LS, BE, None). Renewed with each report.",
             &with_level,
             |pod| Some(pod.cpu?.cores()),
         )?;
         register(
             "pod_memory_usage_by_colocation",
-            "Bytes that a pod uses, page cache included.",
+            "Bytes that a pod uses, page cache included, by type (HLS, LS, BE, None). Renewed with each report.",
             &with_level,
             |pod| Some(pod.memory?.0 as f64),
         )
@@ -179,6 +186,25 @@ impl AgentMetrics {
         self.memory_budget.set(budget.memory.0 as f64);
         self.working_set.set(used.memory.0 as f64);
         self.utilization.set(memory.fullest().utilization());
+    }
+
+    pub fn show_throttles<'a>(
+        &self,
+        throttles: &[Throttle],
+        disks: impl Iterator<Item = (&'a str, Bytes)>,
+    ) {
+        self.throttled.reset();
+        self.disk_limit.reset();
+        for throttle in throttles {
+            self.throttled
+                .with_label_values(&throttle.labels())
+                .set(1.0);
+        }
+        for (device, limit) in disks {
+            self.disk_limit
+                .with_label_values(&[device])
+                .set(limit.0 as f64);
+        }
     }
 
     pub fn show_offer(&self, offer: Resources) {

@@ -6,37 +6,27 @@ mod controls;
 mod enforcer;
 mod eviction;
 mod health;
+mod host;
 mod meter;
 mod metrics;
 mod node;
+mod options;
 mod pod;
 mod pods;
 mod report;
 mod settings;
 mod spec;
+mod starts;
 mod ticks;
 mod uplink;
 mod watch;
 
-use std::{path::PathBuf, time::Duration};
-
-use compact_str::CompactString;
 use kube::Client;
 use tokio::runtime::Handle;
 
 use self::{enforcer::Enforcer, metrics::AgentMetrics, uplink::Uplink};
-pub use self::{settings::Settings, uplink::Endpoint};
+pub use self::{host::Host, options::Options, settings::Settings, uplink::Endpoint};
 use crate::runtime::{metrics::Metrics, probes::Readiness, tasks::Tasks};
-
-pub struct Options {
-    pub node: CompactString,
-    pub cgroup_root: PathBuf,
-    pub operator: Endpoint,
-    pub report_period: Duration,
-    pub buffered_reports: usize,
-    pub defaults: Settings,
-    pub dry_run: bool,
-}
 
 /// Starts the agent. Stopping `tasks` leaves every limit as it is.
 pub fn start(

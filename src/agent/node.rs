@@ -5,19 +5,26 @@ use std::path::Path;
 use tracing::info;
 
 use super::{
-    cgroup::{self, Creations, Layout, LayoutError, Watch},
-    meter::CpuMeter,
+    cgroup::{self, Cgroup, Creations, Layout, LayoutError, MemoryUsage, QosClass, Watch},
+    host::Host,
     pods::Pods,
 };
-use crate::model::units::{Bytes, Resources, Share};
+use crate::model::units::{Bytes, Millicores, Share};
 
 pub struct Node {
     pub layout: Layout,
-    pub capacity: Resources,
+    pub host: Host,
+    /// Holds BE pods, and every other pod without requests.
+    pub best_effort: Cgroup,
+    pub cpus: Millicores,
     pub memory: Pools,
-    /// The node's and the pods', from report to report.
-    reported_cpu: [CpuMeter; 2],
-    peak_outside_pods: Bytes,
+    /// The machine's memory that holds nothing, not even page cache.
+    pub free_memory: Bytes,
+    pub huge_pages: Bytes,
+    /// The node's page cache that has yet to reach a disk.
+    pub unwritten: Bytes,
+    /// A container's cgroup that the runtime has put outside its pod's.
+    pub misplaced: Option<Cgroup>,
     _new_pods: Option<Watch>,
 }
 
@@ -25,15 +32,30 @@ pub struct Node {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Pool {
     pub capacity: Bytes,
+    /// The working set.
     pub used: Bytes,
+    /// The page cache beyond that.
+    pub inactive: Bytes,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Pools(pub [Pool; 2]);
 
 impl Pool {
+    fn new(capacity: Bytes, usage: MemoryUsage) -> Self {
+        Self {
+            capacity: capacity.max(Bytes::ZERO),
+            used: usage.working_set(),
+            inactive: usage.inactive_cache,
+        }
+    }
+
     pub fn utilization(self) -> f64 {
         self.used.0 as f64 / self.capacity.0.max(1) as f64
+    }
+
+    fn above(self, mark: f64) -> Bytes {
+        self.used - Share::clamped(mark).of(self.capacity)
     }
 }
 
@@ -47,66 +69,79 @@ impl Pools {
 
     /// What must be freed to bring both down to `mark`. Negative if there is room below it.
     pub fn above(self, mark: f64) -> Bytes {
-        let [node, pods] = (self.0).map(|pool| pool.used - Share::clamped(mark).of(pool.capacity));
+        let [node, pods] = self.0.map(|pool| pool.above(mark));
+        node.max(pods)
+    }
+
+    /// The same, with inactive page cache counted as used.
+    pub fn above_with_cache(self, mark: f64) -> Bytes {
+        let [node, pods] = self.0.map(|pool| pool.above(mark) + pool.inactive);
         node.max(pods)
     }
 }
 
 impl Node {
-    pub fn find(mount: &Path, pods: &Pods, creations: &Creations) -> Result<Self, LayoutError> {
-        let uids: Vec<_> = pods
-            .iter()
-            .map(|pod| pod.spec.cgroup_uid.as_str())
-            .collect();
+    pub fn find(
+        mount: &Path,
+        host: &Host,
+        pods: &Pods,
+        creations: &Creations,
+    ) -> Result<Self, LayoutError> {
+        let uids: Vec<_> = pods.iter().map(|it| it.spec.cgroup_uid.as_str()).collect();
         let layout = Layout::detect(mount, &uids)?;
-        let capacity = layout.capacity()?;
+        let best_effort = layout.class(QosClass::BestEffort);
         layout.root.cpu_time()?;
         let mut node = Self {
-            _new_pods: creations.watch(&layout.best_effort()),
+            _new_pods: creations.watch(&best_effort),
             layout,
+            host: host.clone(),
+            best_effort,
+            cpus: Millicores::ZERO,
             memory: Pools::default(),
-            capacity,
-            reported_cpu: Default::default(),
-            peak_outside_pods: Bytes::ZERO,
+            free_memory: Bytes::ZERO,
+            huge_pages: Bytes::ZERO,
+            unwritten: Bytes::ZERO,
+            misplaced: None,
         };
-        node.sample_memory()?;
-        node.take_usage();
-        info!(layout = %node.layout, cpu = %capacity.cpu, memory = %capacity.memory, "found the pods' cgroups");
+        node.sample(None)?;
+        let (cpu, memory) = (node.cpus, node.memory.0[0].capacity);
+        info!(layout = %node.layout, %cpu, %memory, "found the pods' cgroups");
         Ok(node)
     }
 
-    /// Reads the capacity again, since CPUs and memory can be plugged in.
-    pub fn renew_capacity(&mut self) {
-        self.capacity = self.layout.capacity().unwrap_or(self.capacity);
-    }
-
-    pub fn sample_memory(&mut self) -> cgroup::Result<()> {
-        let (all, kubepods) = (self.capacity.memory, &self.layout.kubepods);
-        let pods = Pool {
-            capacity: kubepods.memory_limit().map_or(all, |limit| limit.min(all)),
-            used: kubepods.working_set()?,
-        };
-        let node = Pool {
-            capacity: all,
-            used: self.layout.root.working_set()?,
-        };
-        self.peak_outside_pods = self.peak_outside_pods.max(node.used - pods.used);
-        self.memory = Pools([node, pods]);
+    /// Reads what the node has and uses. `allocatable` is the Node's memory for pods, if known.
+    pub fn sample(&mut self, allocatable: Option<Bytes>) -> cgroup::Result<()> {
+        let (root, kubepods) = (&self.layout.root, &self.layout.kubepods);
+        // The root's are less than the machine's where the node is itself a container.
+        let online = self.host.sysfs.join("devices/system/cpu/online");
+        self.cpus = root.cpuset().or_else(|_| cgroup::listed_cpus(&online))?;
+        let machine = self.host.memory()?;
+        let all = root
+            .memory_limit()
+            .unwrap_or(machine.total)
+            .min(machine.total);
+        // kubelet's limit for pods includes the huge pages, though no pod's usage does.
+        let for_pods = kubepods.memory_limit().unwrap_or(all).min(all) - machine.huge;
+        let usage = root.memory()?;
+        self.memory = Pools([
+            Pool::new(all - machine.huge, usage),
+            Pool::new(
+                for_pods.min(allocatable.unwrap_or(for_pods)),
+                kubepods.memory()?,
+            ),
+        ]);
+        (self.free_memory, self.huge_pages) = (machine.free, machine.huge);
+        self.unwritten = usage.unwritten;
         Ok(())
     }
 
-    /// The node's usage and the pods' since the last call. In memory they differ by the peak of
-    /// what runs outside pods.
-    pub fn take_usage(&mut self) -> Option<[Resources; 2]> {
-        let [node, pods] = &mut self.reported_cpu;
-        let (node, pods) = node
-            .read(&self.layout.root)
-            .zip(pods.read(&self.layout.kubepods))?;
-        let Pools([_, Pool { used, .. }]) = self.memory;
-        let outside = std::mem::take(&mut self.peak_outside_pods);
-        Some([
-            Resources::new(node, used + outside),
-            Resources::new(pods, used),
-        ])
+    /// Looks for the containers of pods whose own cgroups hold none. A runtime whose cgroup driver
+    /// isn't kubelet's puts them under its own cgroup, where no pod's limit binds them.
+    pub fn find_misplaced(&mut self, pods: &Pods) {
+        let missing: Vec<_> = (pods.iter())
+            .filter(|pod| pod.cgroup.is_some() && pod.running().next().is_none())
+            .flat_map(|pod| pod.spec.containers.iter().filter_map(|it| it.id.as_deref()))
+            .collect();
+        self.misplaced = self.layout.find_outside_pods(&missing);
     }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{borrower::Borrower, pod::Pod, spec::PodSpec};
-use crate::{api::pod::SlimPod, runtime::watch::Change};
+use super::{borrower::Borrower, cgroup::Resource, pod::Pod, spec::PodSpec};
+use crate::{api::pod::SlimPod, model::units::Share, runtime::watch::Change};
 
 #[derive(Default)]
 pub struct Pods {
@@ -52,6 +52,13 @@ impl Pods {
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Pod> {
         self.by_uid.values_mut()
+    }
+
+    /// The longest that a pod that isn't BE has lately waited for `resource`. `None` without PSI.
+    pub fn longest_stall(&self, resource: Resource) -> Option<Share> {
+        (self.iter().filter(|pod| !pod.spec.is_be))
+            .filter_map(|pod| pod.cgroup.as_ref()?.stall(resource))
+            .max_by(|a, b| a.get().total_cmp(&b.get()))
     }
 
     /// The BE pods that have a cgroup.

@@ -6,7 +6,7 @@ use kube::ResourceExt;
 use crate::{
     api::pod::{Container, SlimPod},
     model::{
-        pod::pod_total,
+        pod::{Role, pod_total},
         qos::{Class, QosLevel},
         units::{Amount, Bytes, Millicores, Resources},
     },
@@ -35,6 +35,13 @@ pub struct ContainerSpec {
     pub name: CompactString,
     /// Known once kubelet has reported it, which is after the container has started.
     pub id: Option<String>,
+    pub role: Role,
+    /// Whether kubelet will start it again once it has ended, as far as is known.
+    pub restarts: bool,
+    /// Whether kubelet waits before it tries again to start it.
+    pub backs_off: bool,
+    /// Its request of native `cpu`.
+    pub native_cpu: Millicores,
     pub amounts: Amounts,
 }
 
@@ -56,9 +63,16 @@ impl PodSpec {
 impl From<&SlimPod> for PodSpec {
     fn from(pod: &SlimPod) -> Self {
         let containers: Vec<_> = (pod.containers())
-            .map(|(_, container)| ContainerSpec {
+            .map(|(role, container)| ContainerSpec {
                 name: container.name.clone(),
                 id: pod.id_of(container).map(Into::into),
+                role,
+                restarts: restarts(pod, role, container),
+                backs_off: !matches!(
+                    pod.waiting_reason_of(container),
+                    None | Some("" | "ContainerCreating" | "PodInitializing")
+                ),
+                native_cpu: container.resources.requests.native().cpu,
                 amounts: amounts_of(container),
             })
             .collect();
@@ -98,6 +112,19 @@ impl From<&SlimPod> for PodSpec {
             },
             containers,
         }
+    }
+}
+
+/// Until its exit code is known, an init container is taken to succeed, and any other to fail.
+fn restarts(pod: &SlimPod, role: Role, container: &Container) -> bool {
+    let fails = pod
+        .exit_code_of(container)
+        .map_or(role != Role::Init, |code| code != 0);
+    match (role, pod.spec.restart_policy.as_str()) {
+        (Role::Sidecar, _) => true,
+        (_, "Never") => false,
+        (Role::Init, _) | (_, "OnFailure") => fails,
+        _ => true,
     }
 }
 

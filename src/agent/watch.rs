@@ -9,14 +9,15 @@ use crate::{
     runtime::watch::{Watch, WatchStatus},
 };
 
-/// Keeps a list's JSON from setting the agent's peak memory.
-const PAGE_SIZE: u32 = 50;
 /// Long enough for an API server to restart.
 const TOLERATED_OUTAGE: Duration = Duration::from_secs(20);
 
 pub fn pods_on(node: &str, client: &Client) -> Watch<SlimPod> {
     let ours = format!("{OCCUPYING},spec.nodeName={node}");
-    let config = Config::default().fields(&ours).page_size(PAGE_SIZE);
+    // Only a list of any version, in one page, is sure to come from the API server's cache, which
+    // has an index by node. etcd has none, so it would hand over every pod of the cluster.
+    let mut config = Config::default().fields(&ours).any_semantic();
+    config.page_size = None;
     Watch::new(client, Api::all, config)
 }
 

@@ -19,6 +19,15 @@ pub struct AgentSettings {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(max = 4_294_967_295_u32))]
     pub cpu_starvation_seconds: Option<u32>,
+    /// Whether BE pods are throttled on a disk while other pods suffer from them there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub disk_control: Option<bool>,
+    /// Whether the page cache of BE pods is kept from pushing out that of other pods.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub page_cache_control: Option<bool>,
+    /// Whether the CPU of BE pods is cut below `cpuTarget` while other pods wait for a CPU.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cpu_wait_control: Option<bool>,
 }
 
 impl AgentSettings {

@@ -9,6 +9,7 @@ use crate::model::{
     calibration::{Learned, Overruns},
     limits::Limits,
     reason::{Protection, Reason},
+    throttle::Throttle,
     time::Moment,
     tuning::{OfferPolicy, Risks},
     units::Resources,
@@ -75,6 +76,9 @@ pub struct NodeHeadroomStatus {
     /// The pods that are charged the largest shares of the node.
     #[serde(default)]
     pub contributors: Vec<Contributor>,
+    /// What the agent is holding back from BE pods to protect the other pods, and why.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub throttles: Vec<Throttle>,
     pub summary: Summary,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_report_time: Option<Moment>,
@@ -171,6 +175,8 @@ pub struct SlimStatus {
     pub limits_reported: bool,
     #[serde(default)]
     pub breakdown: SlimTerms,
+    #[serde(default)]
+    pub throttles: Vec<Throttle>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]

@@ -71,6 +71,7 @@ pub struct Spec<Raw> {
     pub node_name: CompactString,
     pub scheduler_name: CompactString,
     pub priority_class_name: CompactString,
+    pub restart_policy: CompactString,
     pub priority: i32,
     pub preemption_policy: CompactString,
     #[serde(deserialize_with = "nullable")]
@@ -133,15 +134,27 @@ struct ContainerStatus {
 #[derive(Clone, Debug, Default, Deserialize)]
 struct ContainerState {
     running: Option<IgnoredAny>,
-    waiting: Option<IgnoredAny>,
-    terminated: Option<IgnoredAny>,
+    waiting: Option<Waiting>,
+    terminated: Option<Terminated>,
 }
 
 impl ContainerState {
     fn is_running(&self) -> Option<bool> {
-        let stopped = self.waiting.or(self.terminated).map(|_| false);
+        let stopped = (self.waiting.is_some() || self.terminated.is_some()).then_some(false);
         self.running.map(|_| true).or(stopped)
     }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct Waiting {
+    reason: CompactString,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Terminated {
+    exit_code: i32,
 }
 
 impl<Raw> Pod<Raw> {
@@ -245,6 +258,22 @@ impl<Raw> Pod<Raw> {
     pub fn id_of(&self, container: &Container<Raw>) -> Option<&str> {
         let (_runtime, id) = self.status_of(container)?.container_id.split_once("://")?;
         Some(id)
+    }
+
+    /// The exit code of the container's newest run, if that has ended.
+    pub fn exit_code_of(&self, container: &Container<Raw>) -> Option<i32> {
+        Some(
+            self.status_of(container)?
+                .state
+                .terminated
+                .as_ref()?
+                .exit_code,
+        )
+    }
+
+    /// Why the container has yet to start, such as `CrashLoopBackOff`.
+    pub fn waiting_reason_of(&self, container: &Container<Raw>) -> Option<&str> {
+        Some(&self.status_of(container)?.state.waiting.as_ref()?.reason)
     }
 
     fn status_of(&self, container: &Container<Raw>) -> Option<&ContainerStatus> {

@@ -7,7 +7,7 @@ use compact_str::{CompactString, ToCompactString};
 use serde::{Deserialize, Serialize};
 
 use super::agent_settings::AgentSettings;
-use crate::model::{time::Moment, units::Resources, usage::AgentHealth};
+use crate::model::{throttle::Throttle, time::Moment, units::Resources, usage::AgentHealth};
 
 /// Takes a JSON array of [`Report`]s from one node, and answers with a [`Reply`].
 pub const USAGE_PATH: &str = "/v1/metrics/usage";
@@ -29,6 +29,11 @@ pub struct Report {
     /// The part of `node_usage` inside pods. Without it, the containers' sum stands in.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pods_usage: Option<Quantities>,
+    /// The part of `pods_usage` that belongs to no pod in `containers` and to no BE pod.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stray_usage: Option<Quantities>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub throttles: Vec<Throttle>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<AgentHealth>,
 }
@@ -91,6 +96,8 @@ pub enum EvictionCause {
     MemoryPressure,
     CpuStarvation,
     Drain,
+    /// The agent's limit has killed the pod, so there is nothing to evict: it only has to be marked.
+    MemoryCeiling,
 }
 
 impl EvictionCause {
@@ -100,6 +107,7 @@ impl EvictionCause {
             Self::MemoryPressure => "MemoryPressure",
             Self::CpuStarvation => "CpuStarvation",
             Self::Drain => "Drain",
+            Self::MemoryCeiling => "MemoryCeiling",
         }
     }
 }

@@ -8,6 +8,7 @@ use crate::model::{
     calibration::{Learned, Overruns},
     limits::Limits,
     reason::{Protection, Reason},
+    throttle::Throttle,
     time::Moment,
     tuning::{OfferPolicy, Risks},
     units::{Bytes, Millicores, Resources, Risk, Share},
@@ -35,6 +36,16 @@ schema!(Moment, {"type": "string", "format": "date-time"});
 schema!(Share, {"type": "number", "minimum": 0, "maximum": 1});
 schema!(Millicores, {"type": "integer", "format": "int64"});
 schema!(Bytes, {"type": "integer", "format": "int64"});
+schema!(Throttle, {
+    "type": "object",
+    "required": ["resource", "reason", "message"],
+    "properties": {
+        "resource": {"type": "string", "description": "`cpu`, `pageCache` or `disk`."},
+        "device": {"type": "string", "description": "The disk, such as `sda`."},
+        "reason": {"type": "string", "description": "`NeighboursWait`, `NoFreeMemory`, `Paced` or `Unsupported`."},
+        "message": {"type": "string"},
+    },
+});
 schema!(Resources, {
     "type": "object",
     "required": ["cpu", "memory"],

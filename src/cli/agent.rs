@@ -13,7 +13,7 @@ use super::{
     values::{Listen, Switch, duration, period},
 };
 use crate::{
-    agent::{self, Endpoint, Options, Settings},
+    agent::{self, Endpoint, Host, Options, Settings},
     api::text::is_name,
     model::{limits::Limits, units::Share},
     runtime::{client, metrics::Metrics, probes::Readiness, tasks::Tasks},
@@ -28,28 +28,43 @@ pub struct Flags {
     /// Where the node's cgroups are mounted
     #[arg(long, default_value = "/sys/fs/cgroup", value_name = "DIRECTORY")]
     cgroup_root: PathBuf,
-    /// Measure and report, but write to no cgroup and evict nothing
+    /// Where procfs is mounted. A container's own shows all that is read: memory, disks and journals
+    #[arg(long, default_value = "/proc", value_name = "DIRECTORY")]
+    procfs: PathBuf,
+    /// Where sysfs is mounted. A container's own shows all that is read: CPUs and block devices
+    #[arg(long, default_value = "/sys", value_name = "DIRECTORY")]
+    sysfs: PathBuf,
+    /// Measure and report, but write to no cgroup and evict nothing. It logs whom it would evict, and with -v=4 each limit. The node gets no new room
     #[arg(long, switch = false)]
     dry_run: bool,
-    /// Share of the node's CPU up to which BE pods may fill it
+    /// Share of the node's CPU up to which BE pods may fill it. A ColocationPolicy's agent.cpuTarget overrides it
     #[arg(long, default_value = "0.9", value_name = "SHARE")]
     cpu_target: Share,
-    /// Share of the node's memory above which BE pods are evicted
+    /// Share of the node's memory above which BE pods are evicted. A ColocationPolicy's agent.memoryWatermark overrides it
     #[arg(long, default_value = "0.9", value_name = "SHARE")]
     memory_watermark: Share,
-    /// How long BE pods may be starved of CPU before some are evicted; 0s is for ever
+    /// How long BE pods may be starved of CPU before some are evicted; 0s is for ever. A ColocationPolicy's agent.cpuStarvationSeconds overrides it
     #[arg(long, default_value = "5m", value_parser = duration, value_name = "DURATION")]
     cpu_starvation: Duration,
+    /// Throttle BE pods on a disk while other pods suffer from them there. A ColocationPolicy's agent.diskControl overrides it
+    #[arg(long, switch = true)]
+    disk_control: bool,
+    /// Keep the page cache of BE pods from pushing out that of other pods. A ColocationPolicy's agent.pageCacheControl overrides it
+    #[arg(long, switch = true)]
+    page_cache_control: bool,
+    /// Cut the CPU of BE pods below --cpu-target while other pods wait for a CPU; needs cgroup v2. A ColocationPolicy's agent.cpuWaitControl overrides it
+    #[arg(long, switch = true)]
+    cpu_wait_control: bool,
     /// Least time between two rounds of evictions for one cause
     #[arg(long, default_value = "10s", value_parser = duration, value_name = "DURATION")]
     eviction_cooldown: Duration,
-    /// The operator, as host:port. With http:// in front there is no TLS and no token
+    /// The operator, as host:port. With http:// in front there is no TLS and no token, for an operator with --usage-report-auth=none
     #[arg(long, default_value = "colocation-manager.openfuyao-colocation.svc:8091", value_parser = operator_url, value_name = "ADDRESS")]
     usage_report_addr: Url,
-    /// The authorities that sign the operator's certificate
+    /// The authorities that sign the operator's certificate. Read again for each request
     #[arg(long, default_value = "/var/run/headroom/ca.crt", value_name = "FILE")]
     ca_file: PathBuf,
-    /// A ServiceAccount token that is bound to the agent's pod
+    /// A ServiceAccount token that is bound to the agent's pod. Read again for each request
     #[arg(long, default_value = "/var/run/headroom/token", value_name = "FILE")]
     token_file: PathBuf,
     /// Time between two usage reports, in whole seconds
@@ -134,6 +149,10 @@ impl Flags {
         Options {
             node: self.node.as_str().into(),
             cgroup_root: self.cgroup_root.clone(),
+            host: Host {
+                procfs: self.procfs.clone(),
+                sysfs: self.sysfs.clone(),
+            },
             operator: Endpoint {
                 url: self.usage_report_addr.clone(),
                 ca_file: self.ca_file.clone(),
@@ -148,6 +167,10 @@ impl Flags {
                 },
                 cpu_starvation: self.cpu_starvation,
                 eviction_cooldown: self.eviction_cooldown,
+                disk_control: self.disk_control,
+                page_cache_control: self.page_cache_control,
+                cpu_wait_control: self.cpu_wait_control,
+                allocatable_memory: None,
                 confirmed: false,
             },
             dry_run: self.dry_run,

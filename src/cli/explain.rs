@@ -213,8 +213,19 @@ fn node_text(Explained { node, status }: &Explained) -> String {
             pair(pod.requests),
         ]
     });
+    let throttles: String = (status.throttles.iter())
+        .map(|it| {
+            let what = format!("{} {}", it.resource, it.device);
+            format!(
+                "Throttle on {}: {}. {}\n",
+                what.trim_end(),
+                it.reason,
+                it.message
+            )
+        })
+        .collect();
     format!(
-        "{node}: {:?}. {}\nProtection: {:?}. ColocationPolicy: {}. Figures as of {}.\n{}\n\n{}\n{}{}",
+        "{node}: {:?}. {}\nProtection: {:?}. ColocationPolicy: {}. Figures as of {}.\n{}\n{throttles}\n{}\n{}{}",
         status.reason,
         status.message,
         status.protection,

@@ -7,13 +7,17 @@ use futures::{
     stream::{self, FuturesUnordered},
 };
 use k8s_openapi::api::core::v1::ObjectReference;
+use kube::{Api, api::Patch};
 use prometheus::IntCounterVec;
+use serde_json::json;
 
 use super::offers::Publisher;
 use crate::{
     api::{
         keys::STOP_ANNOTATION,
+        pod::SlimPod,
         report::{EvictionCause, EvictionRequest},
+        text::is_name,
     },
     model::{
         node::{Node, Stop},
@@ -22,7 +26,7 @@ use crate::{
     },
     runtime::{
         cluster::Cluster,
-        requests::{evict_pod, explain},
+        requests::{evict_pod, explain, patch_params},
         tasks::every,
     },
 };
@@ -78,7 +82,10 @@ impl Evictor {
     }
 
     pub async fn evict(&self, request: &EvictionRequest) -> Result<(), NotEvicted> {
-        let outcome = self.try_to_evict(request).await;
+        let (verb, outcome) = match request.cause {
+            EvictionCause::MemoryCeiling => ("Killed on", self.mark_disrupted(request).await),
+            _ => ("Evicted from", self.try_to_evict(request).await),
+        };
         let result = match &outcome {
             Ok(()) => "evicted",
             Err(NotEvicted::NotEligible | NotEvicted::DryRun) => "refused",
@@ -96,17 +103,17 @@ impl Evictor {
             uid: Some(request.uid.clone()),
             ..ObjectReference::default()
         };
-        let why = format!("from {}: {}", request.node, request.message);
+        let why = format!("{}: {}", request.node, request.message);
         match &outcome {
             Ok(()) => {
                 self.cluster
                     .events
-                    .warning(pod, request.cause.as_str(), format!("Evicted {why}"))
+                    .warning(pod, request.cause.as_str(), format!("{verb} {why}"))
             }
             Err(NotEvicted::Blocked(cause) | NotEvicted::Failed(cause)) => self
                 .cluster
                 .events
-                .warning(pod, "EvictionBlocked", format!("{cause} Wanted {why}")),
+                .warning(pod, "EvictionBlocked", format!("{cause} Wanted from {why}")),
             Err(NotEvicted::NotEligible | NotEvicted::DryRun) => {}
         }
         outcome
@@ -139,6 +146,39 @@ impl Evictor {
             kube::Error::Api(status) if status.code == 429 => NotEvicted::Blocked(status.message),
             other => NotEvicted::Failed(explain(&other)),
         })
+    }
+
+    /// Tells a pod's owner that the agent's limit killed it, so that a Job need not count it. The
+    /// pod is read afresh: once it has failed, it is no longer in the state.
+    async fn mark_disrupted(&self, request: &EvictionRequest) -> Result<(), NotEvicted> {
+        let pods =
+            Api::<SlimPod>::namespaced(self.cluster.urgent_client.clone(), &request.namespace);
+        let failed = |error| NotEvicted::Failed(explain(&error));
+        if !is_name(&request.namespace) || !is_name(&request.pod) {
+            return Err(NotEvicted::NotEligible);
+        }
+        let is_it = |pod: &SlimPod| {
+            (pod.class(), &pod.spec.node_name) == (Class::BestEffort, &request.node)
+                && pod.metadata.uid.as_ref() == Some(&request.uid)
+        };
+        let pod = pods.get_opt(&request.pod).await.map_err(failed)?;
+        pod.filter(is_it).ok_or(NotEvicted::NotEligible)?;
+        if self.cluster.options.dry_run {
+            return Err(NotEvicted::DryRun);
+        }
+        let condition = json!({
+            "type": "DisruptionTarget",
+            "status": "True",
+            "reason": request.cause.as_str(),
+            "message": request.message,
+            "lastTransitionTime": self.cluster.clock.now(),
+        });
+        let patch =
+            json!({"metadata": {"uid": request.uid}, "status": {"conditions": [condition]}});
+        let patched = pods
+            .patch_status(&request.pod, &patch_params(), &Patch::Strategic(patch))
+            .await;
+        patched.map(drop).map_err(failed)
     }
 
     /// Drains each node on its own, so that evictions that hang on one hold up no other.

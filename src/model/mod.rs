@@ -16,6 +16,7 @@ pub mod qos;
 pub mod quantity;
 pub mod reason;
 pub mod state;
+pub mod throttle;
 pub mod time;
 pub mod timeline;
 pub mod tuning;

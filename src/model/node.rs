@@ -11,6 +11,7 @@ use super::{
     pod::{Container, Pod, PodKey},
     qos::Class,
     reason::{Protection, Reason},
+    throttle::Throttle,
     time::{DAY, Moment},
     tuning::Tuning,
     units::Resources,
@@ -74,6 +75,8 @@ pub struct Node {
     pub(super) pressure_at: Option<Moment>,
     /// The last that its agent reported.
     pub agent_limits: Option<Limits>,
+    /// What its agent last said that it holds back.
+    pub throttles: Box<[Throttle]>,
     pub(super) resumed: Option<Resumed>,
     /// Sorted by key.
     pods: ChargedPods,

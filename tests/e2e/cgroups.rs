@@ -53,6 +53,12 @@ impl<'a> Cgroup<'a> {
         text.parse().ok().filter(|limit| *limit < 1 << 60)
     }
 
+    pub fn has_disk_limit(&self) -> bool {
+        !self
+            .read("blkio.throttle.write_bps_device", "io.max")
+            .is_empty()
+    }
+
     pub fn is_idle(&self) -> bool {
         self.read("cpu.idle", "cpu.idle") == "1"
     }

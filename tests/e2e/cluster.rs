@@ -148,11 +148,15 @@ impl Cluster {
 }
 
 pub fn is_ready(object: &Value) -> bool {
+    has_condition(object, "Ready")
+}
+
+pub fn has_condition(object: &Value, kind: &str) -> bool {
     let mut conditions = object["status"]["conditions"]
         .as_array()
         .into_iter()
         .flatten();
-    conditions.any(|condition| condition["type"] == "Ready" && condition["status"] == "True")
+    conditions.any(|condition| condition["type"] == kind && condition["status"] == "True")
 }
 
 impl Drop for Cluster {

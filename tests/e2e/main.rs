@@ -7,6 +7,8 @@
 
 mod cgroups;
 mod cluster;
+mod java;
+mod neighbours;
 mod services;
 mod spark;
 mod workloads;
@@ -17,13 +19,12 @@ use serde_json::{Value, json};
 
 use crate::{
     cgroups::Cgroup,
-    cluster::{Cluster, NODE, is_ready, node_kind, until},
-    workloads::{REST, SPIN, burst, container, hold, pod, with_spec},
+    cluster::{Cluster, NODE, has_condition, is_ready, node_kind, until},
+    java::a_jvm_sizes_itself_as_in_a_native_pod,
+    neighbours::{a_job_gets_the_whole_offer, a_writer_is_throttled_and_released},
+    workloads::{BE, MIB, REST, SPIN, burst, container, hold, pod, small, with_spec},
 };
 use support::{NAMESPACE, objects::PODS, source};
-
-const MIB: i64 = 1 << 20;
-const BE: Option<&str> = Some("BE");
 
 /// One node is costly, so the steps share it, and each builds on those before.
 #[tokio::test(flavor = "multi_thread")]
@@ -42,6 +43,9 @@ async fn colocation_on_a_real_node() {
         an_annotated_job_is_held_to_its_cpu_limit,
         a_job_is_killed_at_its_memory_limit,
         a_burst_without_a_limit_stops_short_of_the_other_pods,
+        a_job_gets_the_whole_offer,
+        a_jvm_sizes_itself_as_in_a_native_pod,
+        a_writer_is_throttled_and_released,
         pressure_evicts_be_pods,
         kubelet_restarts_cleanly,
         limits_outlast_the_agent,
@@ -145,6 +149,7 @@ async fn a_job_is_killed_at_its_memory_limit(cluster: &Cluster) {
         .await;
     assert_eq!(ended(cluster, "within").await["exitCode"], 0);
     assert_killed(cluster, "beyond").await;
+    assert!(!is_disrupted(&cluster.pod("beyond").await));
 }
 
 async fn a_burst_without_a_limit_stops_short_of_the_other_pods(cluster: &Cluster) {
@@ -162,6 +167,21 @@ async fn a_burst_without_a_limit_stops_short_of_the_other_pods(cluster: &Cluster
         .create(&pod("greedy", BE, &burst(1500), small()))
         .await;
     assert_killed(cluster, "greedy").await;
+    // A Job judges a pod as soon as it has failed.
+    let failed = until("the pod to fail", async || {
+        Some(cluster.pod("greedy").await).filter(|pod| pod["status"]["phase"] == "Failed")
+    })
+    .await;
+    assert!(is_disrupted(&failed), "{failed}");
+    until("an Event", async || {
+        cluster
+            .plane
+            .api
+            .events("greedy", "MemoryCeiling")
+            .await
+            .pop()
+    })
+    .await;
     let peak = Cgroup::of_all_pods(cluster).memory_peak();
     assert!(
         (700 * MIB..1010 * MIB).contains(&peak),
@@ -294,8 +314,8 @@ async fn the_other_pods_were_left_alone(cluster: &Cluster) {
     );
 }
 
-fn small() -> Value {
-    json!({"requests": {"cpu": "10m", "memory": "16Mi"}})
+fn is_disrupted(pod: &Value) -> bool {
+    has_condition(pod, "DisruptionTarget")
 }
 
 async fn ready(cluster: &Cluster, component: &str) {
@@ -322,7 +342,7 @@ async fn spinner_is_limited(cluster: &Cluster) {
         })
         .await;
     }
-    assert!(Cgroup::of_pod(cluster, pod).is_idle());
+    assert!(!Cgroup::of_pod(cluster, pod).is_idle());
 }
 
 async fn ended(cluster: &Cluster, name: &str) -> Value {

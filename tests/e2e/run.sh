@@ -61,7 +61,7 @@ clean_up() {
 
 ((EUID == 0)) || die "the end-to-end test needs root"
 install_packages containerd=containerd runc=runc /usr/lib/cni/ptp=containernetworking-plugins \
-  busybox=busybox-static ip=iproute2 strip=binutils jlink=default-jdk-headless
+  busybox=busybox-static ip=iproute2 strip=binutils sfdisk=fdisk mkfs.ext4=e2fsprogs jlink=default-jdk-headless
 E2E_KUBELET=$(find_kubelet)
 built=$(cargo test --locked --test e2e --no-run --message-format=json-render-diagnostics)
 program=$(executable test <<<"$built")
@@ -72,7 +72,7 @@ TMPDIR=$(mktemp -d -t headroom-e2e.XXXXXX)
 export TMPDIR E2E_KUBELET E2E_CGROUP=headroom-e2e-$$
 trap clean_up EXIT
 if [[ $E2E_NODE == qemu ]]; then
-  install_packages qemu-system-x86_64=qemu-system-x86 cpio=cpio
+  install_packages qemu-system-x86_64=qemu-system-x86 cpio=cpio dmsetup=dmsetup
   E2E_KERNEL=${E2E_KERNEL:-$(find_kernel)}
   export E2E_KERNEL
 fi

@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 use crate::cluster::Cluster;
 use support::objects::{PODS, merged};
 
+pub const MIB: i64 = 1 << 20;
+pub const BE: Option<&str> = Some("BE");
 pub const REST: &str = "exec sleep 1d";
 pub const SPIN: &str = "while :; do :; done";
 
@@ -16,6 +18,10 @@ pub fn hold(mebibytes: u32) -> String {
 /// Fills a buffer at once, and exits.
 pub fn burst(mebibytes: u32) -> String {
     format!("exec dd if=/dev/zero of=/dev/null bs={mebibytes}M count=1")
+}
+
+pub fn small() -> Value {
+    json!({"requests": {"cpu": "10m", "memory": "16Mi"}})
 }
 
 pub fn container(name: &str, script: &str, resources: Value) -> Value {

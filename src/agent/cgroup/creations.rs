@@ -1,6 +1,6 @@
-//! Tells of new cgroups as the kernel makes them.
+//! Tells of cgroups as they come and go, and as the runtime sets them up.
 
-use std::future::pending;
+use std::{future::pending, path::Path};
 
 use futures::{StreamExt, stream::ReadyChunks};
 use inotify::{EventStream, Inotify, WatchDescriptor, WatchMask, Watches};
@@ -11,7 +11,7 @@ use super::Cgroup;
 /// Without inotify it stays silent, and new cgroups are found a second later.
 pub struct Creations(Option<ReadyChunks<EventStream<[u8; 4096]>>>);
 
-/// Watches for one cgroup's children until it is dropped.
+/// Watches one cgroup until it is dropped.
 pub struct Watch(Watches, Vec<WatchDescriptor>);
 
 impl Creations {
@@ -21,18 +21,28 @@ impl Creations {
         Self(events.ok().map(|events| events.ready_chunks(64)))
     }
 
-    /// `None` if it can't be watched, or not yet: v1 makes a cgroup one controller at a time.
+    /// Watches for children. `None` if it can't, or not yet: v1 makes one controller at a time.
     pub fn watch(&self, parent: &Cgroup) -> Option<Watch> {
+        self.add(
+            &[&parent.cpu, &parent.memory],
+            WatchMask::CREATE | WatchMask::DELETE,
+        )
+    }
+
+    /// Watches for writes to the files of its CPU controller, where a runtime resets the quota.
+    pub fn watch_writes(&self, cgroup: &Cgroup) -> Option<Watch> {
+        self.add(&[&cgroup.cpu], WatchMask::MODIFY)
+    }
+
+    fn add(&self, directories: &[&Path], mask: WatchMask) -> Option<Watch> {
         let mut watch = Watch(self.0.as_ref()?.get_ref().watches(), Vec::new());
-        for directory in [&parent.cpu, &parent.memory] {
-            watch
-                .1
-                .push(watch.0.add(directory, WatchMask::CREATE).ok()?);
+        for directory in directories {
+            watch.1.push(watch.0.add(directory, mask).ok()?);
         }
         Some(watch)
     }
 
-    /// Waits for new cgroups, and returns what [`Watch::saw`] takes. Safe to cancel.
+    /// Waits for events, and returns what [`Watch::saw`] takes. Safe to cancel.
     pub async fn next(&mut self) -> Vec<WatchDescriptor> {
         let Some(events) = &mut self.0 else {
             return pending().await;
@@ -63,7 +73,7 @@ mod tests {
     #[tokio::test]
     async fn a_new_child_is_told_to_the_watch_of_its_parent() {
         let mount = tempfile::tempdir().unwrap();
-        let root = Cgroup::new(Version::V2, [mount.path(); 3].map(Into::into));
+        let root = Cgroup::new(Version::V2, [mount.path(); 5].map(Into::into));
         let mut creations = Creations::start();
         let on_root = creations.watch(&root).unwrap();
         assert!(creations.watch(&root.child("pod")).is_none());

@@ -10,15 +10,25 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{
-    Cgroup, CgroupError, Result, Version,
-    usage::{listed_cpus, machine_memory},
-};
-use crate::model::units::Resources;
+use super::{Cgroup, CgroupError, Version};
 
 /// How far below the mount `kubepods` may be, when kubelet has a `cgroupRoot`.
 const MAX_DEPTH: usize = 4;
-const BEST_EFFORT: &str = "besteffort";
+
+/// Kubernetes' own classes, by which kubelet groups the pods' cgroups.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum QosClass {
+    BestEffort,
+    Burstable,
+    Guaranteed,
+}
+
+/// Each class, and its path below `kubepods`.
+const CLASSES: [(QosClass, &[&str]); 3] = [
+    (QosClass::BestEffort, &["besteffort"]),
+    (QosClass::Burstable, &["burstable"]),
+    (QosClass::Guaranteed, &[]),
+];
 
 #[derive(Debug)]
 pub struct Layout {
@@ -27,7 +37,6 @@ pub struct Layout {
     /// Every pod.
     pub kubepods: Cgroup,
     driver: Driver,
-    mount: PathBuf,
 }
 
 #[derive(Debug)]
@@ -59,7 +68,7 @@ pub enum LayoutError {
 
 impl Layout {
     /// `pods` are the UIDs of running pods. They tell our kubelet's tree from a nested or stale one.
-    pub fn detect(mount: &Path, pods: &[&str]) -> std::result::Result<Self, LayoutError> {
+    pub fn detect(mount: &Path, pods: &[&str]) -> Result<Self, LayoutError> {
         let root = root_at(mount).ok_or_else(|| LayoutError::NoCgroups(mount.into()))?;
         let mut found = Vec::new();
         search(&root, MAX_DEPTH, &mut found);
@@ -68,9 +77,8 @@ impl Layout {
                 root: root.clone(),
                 kubepods,
                 driver,
-                mount: mount.into(),
             })
-            .filter(|layout| layout.best_effort().exists())
+            .filter(|layout| layout.class(QosClass::BestEffort).exists())
             .collect();
         let ours = |layout: &Self| pods.iter().any(|uid| layout.pod(uid).is_some());
         match (layouts.iter().position(ours), layouts.len()) {
@@ -80,31 +88,39 @@ impl Layout {
         }
     }
 
-    /// Holds BE pods, and every other pod without requests.
-    pub fn best_effort(&self) -> Cgroup {
-        self.below_kubepods(&[BEST_EFFORT])
+    /// The parent of the pods of a class.
+    pub fn class(&self, class: QosClass) -> Cgroup {
+        self.below_kubepods(CLASSES[class as usize].1)
     }
 
-    pub fn pod(&self, uid: &str) -> Option<Cgroup> {
+    pub fn pod(&self, uid: &str) -> Option<(QosClass, Cgroup)> {
         // A static pod's comes from an annotation, so it could be anything.
         if !(uid.bytes()).all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
             return None;
         }
         let pod = &format!("pod{uid}");
-        [&[BEST_EFFORT, pod][..], &["burstable", pod], &[pod]]
-            .into_iter()
-            .map(|names| self.below_kubepods(names))
-            .find(Cgroup::exists)
+        (CLASSES.into_iter())
+            .map(|(class, path)| (class, self.below_kubepods(&[path, &[pod]].concat())))
+            .find(|(_, cgroup)| cgroup.exists())
     }
 
-    /// The machine's, or less where the node is itself a container.
-    pub fn capacity(&self) -> Result<Resources> {
-        let cpuset = (self.root).by_version("cpuset/cpuset.cpus", "cpuset.cpus.effective");
-        let cpu = listed_cpus(&self.mount.join(cpuset))
-            .or_else(|_| listed_cpus(Path::new("/sys/devices/system/cpu/online")))?;
-        let machine = machine_memory()?;
-        let limit = self.root.memory_limit().unwrap_or(machine);
-        Ok(Resources::new(cpu, limit.min(machine)))
+    /// The cgroup of every pod.
+    pub fn pods(&self) -> Vec<Cgroup> {
+        let is_pod = |name: &String| name.starts_with("pod") || name.contains("-pod");
+        let children = |parent: Cgroup| {
+            let names = parent.child_names().into_iter().filter(is_pod);
+            names.map(move |name| parent.child(name))
+        };
+        (CLASSES
+            .iter()
+            .flat_map(|(class, _)| children(self.class(*class))))
+        .collect()
+    }
+
+    /// The cgroup of any container of `ids` that is outside `kubepods`.
+    pub fn find_outside_pods(&self, ids: &[&str]) -> Option<Cgroup> {
+        let depth = if ids.is_empty() { 0 } else { MAX_DEPTH };
+        find_container(&self.root, ids, depth)
     }
 
     fn below_kubepods(&self, names: &[&str]) -> Cgroup {
@@ -137,13 +153,13 @@ impl fmt::Display for Layout {
 /// The id in the name of a pod's child. CRI-O's monitor has its container's id, but is none.
 pub fn container_id(name: &str) -> Option<&str> {
     let name = name.strip_suffix(".scope").unwrap_or(name);
-    let (runtime, id) = name.rsplit_once('-').unwrap_or(("", name));
+    let (runtime, id) = name.rsplit_once(['-', ':']).unwrap_or(("", name));
     (!runtime.ends_with("conmon")).then_some(id)
 }
 
 fn root_at(mount: &Path) -> Option<Cgroup> {
     if mount.join("cgroup.controllers").exists() {
-        return Some(Cgroup::new(Version::V2, [mount; 3].map(Into::into)));
+        return Some(Cgroup::new(Version::V2, [mount; 5].map(Into::into)));
     }
     let first =
         |names: &[&str]| (names.iter().map(|name| mount.join(name))).find(|path| path.is_dir());
@@ -151,6 +167,8 @@ fn root_at(mount: &Path) -> Option<Cgroup> {
         first(&["cpu", "cpu,cpuacct", "cpuacct,cpu"])?,
         first(&["cpuacct", "cpu,cpuacct", "cpuacct,cpu"])?,
         first(&["memory"])?,
+        mount.join("blkio"),
+        mount.join("cpuset"),
     ];
     Some(Cgroup::new(Version::V1, directories))
 }
@@ -167,6 +185,21 @@ fn search(parent: &Cgroup, depth: usize, found: &mut Vec<(Cgroup, Driver)>) {
             _ => {}
         }
     }
+}
+
+fn find_container(parent: &Cgroup, ids: &[&str], depth: usize) -> Option<Cgroup> {
+    let below = depth.checked_sub(1)?;
+    parent.child_names().into_iter().find_map(|name| {
+        if container_id(&name).is_some_and(|id| ids.contains(&id)) {
+            return Some(parent.child(name));
+        }
+        let is_kubepods = name.trim_end_matches(".slice").ends_with("kubepods");
+        find_container(
+            &parent.child(name),
+            ids,
+            if is_kubepods { 0 } else { below },
+        )
+    })
 }
 
 #[cfg(test)]
@@ -189,7 +222,7 @@ mod tests {
         let ours = "kubelet.slice/kubelet-kubepods.slice/kubelet-kubepods-besteffort.slice/kubelet-kubepods-besteffort-poda_b.slice";
         let mount = v2_tree(&["kubepods/besteffort/podstale", ours]);
         let layout = Layout::detect(mount.path(), &["pending", "a-b"]).unwrap();
-        assert_eq!(layout.pod("a-b").unwrap().cpu, mount.path().join(ours));
+        assert_eq!(layout.pod("a-b").unwrap().1.cpu, mount.path().join(ours));
         assert!(matches!(
             Layout::detect(mount.path(), &["elsewhere"]),
             Err(LayoutError::NotOurs(_))
@@ -211,6 +244,7 @@ mod tests {
             ("crio-0af3", Some("0af3")),
             ("crio-0af3.scope", Some("0af3")),
             ("docker-0af3.scope", Some("0af3")),
+            ("kubepods-poda.slice:cri-containerd:0af3", Some("0af3")),
             ("crio-conmon-0af3.scope", None),
         ] {
             assert_eq!(container_id(name), id, "{name}");

@@ -1,4 +1,4 @@
-//! What a cgroup may use. Nothing here lifts a limit: each write is of a number.
+//! The CPU and memory that a cgroup may use.
 
 use std::{
     fmt::Display,
@@ -15,21 +15,25 @@ use crate::model::units::{Bytes, Millicores};
 /// The longest that the kernel allows. At the start of each period a throttled pod can hold up
 /// others for a scheduler tick, and with the usual 100 ms that doubles their p99.
 const PERIOD_MICROS: i64 = 1_000_000;
+/// What a runtime writes as it sets up a container.
+const USUAL_PERIOD_MICROS: i64 = 100_000;
 /// Enough for a pod to answer a signal.
 pub const LEAST_QUOTA: Millicores = Millicores(10);
+/// As a limit of memory, none.
+pub const UNLIMITED: Bytes = Bytes(i64::MAX);
 
 impl Cgroup {
-    /// Only for a pod's cgroup, and only once kubelet has given it a weight, which the kernel
-    /// refuses for an idle one. On the `besteffort` cgroup it would keep kubelet from starting.
-    pub fn make_idle_or_weigh(&self, request: Millicores) -> Result<()> {
-        match ensure(&self.cpu.join("cpu.idle"), 1) {
-            // Before Linux 5.15.
-            Err(error) if error.is_absent() => self.weigh(request),
-            outcome => outcome,
+    /// Gives a pod's cgroup the weight that kubelet gave it, and takes away `cpu.idle`. From 1.36
+    /// kubelet reports that weight as the pod's CPU request, and an idle cgroup's overflows.
+    pub fn restore_weight(&self) -> Result<()> {
+        match ensure(&self.cpu.join("cpu.idle"), 0) {
+            // The file is missing before Linux 5.15.
+            Err(error) if !error.is_absent() => Err(error),
+            _ => self.weigh(Millicores::ZERO),
         }
     }
 
-    /// By kubelet's formulas.
+    /// Sets its CPU weight from a request, by kubelet's formulas.
     pub fn weigh(&self, request: Millicores) -> Result<()> {
         let shares = (request.0.saturating_mul(1024) / 1000).clamp(2, 262_144);
         let weight = 1 + (shares - 2) * 9999 / 262_142;
@@ -38,23 +42,50 @@ impl Cgroup {
     }
 
     pub fn limit_cpu(&self, limit: Millicores) -> Result<()> {
-        let quota = limit.max(LEAST_QUOTA).0.saturating_mul(PERIOD_MICROS) / 1000;
+        self.limit_cpu_per(limit, PERIOD_MICROS)
+    }
+
+    /// Limits a container that the runtime is still setting up. On v1 it will write the usual
+    /// period, which would multiply a quota for ours, and fail if that exceeds the pod's.
+    pub fn limit_cpu_early(&self, limit: Millicores) -> Result<()> {
+        self.limit_cpu_per(limit, self.by_version(USUAL_PERIOD_MICROS, PERIOD_MICROS))
+    }
+
+    fn limit_cpu_per(&self, limit: Millicores, period: i64) -> Result<()> {
+        let quota = limit.max(LEAST_QUOTA).0.saturating_mul(period) / 1000;
         match self.version {
             Version::V1 => {
-                ensure(&self.cpu.join("cpu.cfs_period_us"), PERIOD_MICROS)?;
+                ensure(&self.cpu.join("cpu.cfs_period_us"), period)?;
                 ensure(&self.quota_file(), quota)
             }
-            Version::V2 => ensure(&self.quota_file(), format_args!("{quota} {PERIOD_MICROS}")),
+            Version::V2 => ensure(&self.quota_file(), format_args!("{quota} {period}")),
         }
+    }
+
+    pub fn lift_cpu_limit(&self) -> Result<()> {
+        ensure(&self.quota_file(), self.by_version("-1", "max 100000"))
     }
 
     /// Below what can't be reclaimed, v2 kills. v1 refuses, so there the cgroup is kept from growing.
     pub fn limit_memory(&self, limit: Bytes) -> Result<()> {
-        let page = rustix::param::page_size() as i64;
-        let write = |limit: Bytes| ensure(&self.memory_limit_file(), limit.0 / page * page);
+        let write = |limit| ensure(&self.memory_limit_file(), self.in_pages(limit));
         match write(limit) {
             Err(error) if error.is(Errno::BUSY) => write(self.memory_usage()?),
             outcome => outcome,
+        }
+    }
+
+    /// Sets v2's soft limit, above which the cgroup is slowed and reclaimed from, but never killed.
+    pub fn reclaim_above(&self, limit: Bytes) -> Result<()> {
+        ensure(&self.memory.join("memory.high"), self.in_pages(limit))
+    }
+
+    /// A limit as the kernel shows it.
+    fn in_pages(&self, limit: Bytes) -> String {
+        let page = rustix::param::page_size() as i64;
+        match (self.version, limit) {
+            (Version::V2, UNLIMITED) => "max".into(),
+            _ => (limit.0 / page * page).to_string(),
         }
     }
 
@@ -85,6 +116,10 @@ fn ensure(path: &Path, value: impl Display) -> Result<()> {
     if read(path, |text| Some(text == value))? {
         return Ok(());
     }
+    write(path, &value)
+}
+
+pub(super) fn write(path: &Path, value: &str) -> Result<()> {
     (File::options().write(true).truncate(true).open(path))
         .and_then(|mut file| file.write_all(value.as_bytes()))
         .map_err(CgroupError::of("write", path))

@@ -1,24 +1,31 @@
 //! The node's cgroups, v1 or v2: where they are, what they use and what they may use.
 
 mod creations;
+mod io;
 mod kept;
 mod layout;
 mod limit;
+mod oom;
 mod usage;
 
 use std::{
     fs::{self, File},
-    io,
-    os::unix::fs::FileExt,
+    io::Error,
+    os::unix::fs::{DirEntryExt, FileExt},
     path::{Path, PathBuf},
 };
 
-pub use creations::{Creations, Watch};
-use kept::KeptFile;
-pub use layout::{Layout, LayoutError, container_id};
-pub use limit::LEAST_QUOTA;
 use rustix::io::Errno;
-pub use usage::Resource;
+
+use self::kept::KeptFile;
+pub use self::{
+    creations::{Creations, Watch},
+    io::{Device, Io, IoLimit},
+    layout::{Layout, LayoutError, QosClass, container_id},
+    limit::{LEAST_QUOTA, UNLIMITED},
+    oom::OomWatch,
+    usage::{MemoryUsage, Resource, listed_cpus},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Version {
@@ -33,6 +40,8 @@ pub struct Cgroup {
     cpu: PathBuf,
     cpuacct: PathBuf,
     memory: PathBuf,
+    io: PathBuf,
+    cpuset: PathBuf,
     memory_usage: KeptFile,
     memory_stat: KeptFile,
 }
@@ -42,13 +51,13 @@ pub struct Cgroup {
 pub struct CgroupError {
     action: &'static str,
     path: PathBuf,
-    cause: io::Error,
+    cause: Error,
 }
 
 pub type Result<T> = std::result::Result<T, CgroupError>;
 
 impl CgroupError {
-    fn of(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> Self {
+    fn of(action: &'static str, path: &Path) -> impl FnOnce(Error) -> Self {
         move |cause| Self {
             action,
             path: path.into(),
@@ -67,7 +76,7 @@ impl CgroupError {
 }
 
 impl Cgroup {
-    fn new(version: Version, [cpu, cpuacct, memory]: [PathBuf; 3]) -> Self {
+    fn new(version: Version, [cpu, cpuacct, memory, io, cpuset]: [PathBuf; 5]) -> Self {
         let usage = match version {
             Version::V1 => "memory.usage_in_bytes",
             Version::V2 => "memory.current",
@@ -79,11 +88,19 @@ impl Cgroup {
             cpu,
             cpuacct,
             memory,
+            io,
+            cpuset,
         }
     }
 
     pub fn child(&self, name: impl AsRef<Path>) -> Self {
-        let parents = [&self.cpu, &self.cpuacct, &self.memory];
+        let parents = [
+            &self.cpu,
+            &self.cpuacct,
+            &self.memory,
+            &self.io,
+            &self.cpuset,
+        ];
         Self::new(self.version, parents.map(|parent| parent.join(&name)))
     }
 
@@ -91,12 +108,23 @@ impl Cgroup {
         self.cpu.is_dir()
     }
 
-    /// Empty if the cgroup has gone.
+    pub fn io_directory(&self) -> &Path {
+        &self.io
+    }
+
+    /// v1 makes and removes a cgroup one controller at a time.
+    pub fn has_io(&self) -> bool {
+        self.io.is_dir()
+    }
+
+    /// Oldest first, as the kernel numbers them in order. Empty if the cgroup has gone.
     pub fn child_names(&self) -> Vec<String> {
-        (fs::read_dir(&self.cpu).into_iter().flatten().flatten())
+        let mut children: Vec<_> = (fs::read_dir(&self.cpu).into_iter().flatten().flatten())
             .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-            .filter_map(|entry| entry.file_name().into_string().ok())
-            .collect()
+            .collect();
+        children.sort_by_key(DirEntryExt::ino);
+        let names = children.into_iter().map(|entry| entry.file_name());
+        names.filter_map(|name| name.into_string().ok()).collect()
     }
 
     fn by_version<T>(&self, v1: T, v2: T) -> T {
@@ -104,6 +132,12 @@ impl Cgroup {
             Version::V1 => v1,
             Version::V2 => v2,
         }
+    }
+}
+
+impl std::fmt::Display for Cgroup {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.cpu.display().fmt(f)
     }
 }
 
@@ -115,18 +149,30 @@ pub fn first_error(writes: impl Iterator<Item = Result<()>>) -> Result<()> {
         .map_or(Ok(()), Err)
 }
 
-fn read<T>(path: &Path, parse: impl FnOnce(&str) -> Option<T>) -> Result<T> {
+/// The number after `name` at the start of a line.
+pub fn field<T: std::str::FromStr>(text: &str, name: &str) -> Option<T> {
+    let rest = (text.lines()).find_map(|line| line.strip_prefix(name)?.strip_prefix(' '))?;
+    rest.split_whitespace().next()?.parse().ok()
+}
+
+/// Reads a file that has a line for each disk, and so no bound.
+pub fn read_long(path: &Path) -> Result<String> {
+    fs::read_to_string(path).map_err(CgroupError::of("read", path))
+}
+
+/// Reads a file of at most a page.
+pub fn read<T>(path: &Path, parse: impl FnOnce(&str) -> Option<T>) -> Result<T> {
     File::open(path)
         .and_then(|file| parse_from(&file, parse))
         .map_err(CgroupError::of("read", path))
 }
 
 /// The kernel hands over each of these files in one read, which counts at hundreds a second.
-fn parse_from<T>(file: &File, parse: impl FnOnce(&str) -> Option<T>) -> io::Result<T> {
+fn parse_from<T>(file: &File, parse: impl FnOnce(&str) -> Option<T>) -> std::io::Result<T> {
     let mut buffer = [0; 4096];
     let length = file.read_at(&mut buffer, 0)?;
     str::from_utf8(&buffer[..length])
         .ok()
         .and_then(|text| parse(text.trim_end()))
-        .ok_or_else(|| io::Error::other("it does not hold what was expected"))
+        .ok_or_else(|| Error::other("it does not hold what was expected"))
 }

@@ -3,14 +3,21 @@
 //! ```text
 //! budget = target × capacity − what everything but BE pods uses
 //! ```
+//!
+//! CPUs that are pinned to a container count as used.
+
+use std::time::Duration;
 
 use tracing::debug;
 
-use super::Control;
+use super::{
+    control::Control,
+    cpu_wait::{WaitCut, WaitMeter},
+};
 use crate::{
     agent::{
         borrower::Borrower,
-        cgroup::{self, LEAST_QUOTA, Resource, first_error},
+        cgroup::{self, LEAST_QUOTA, Resource, Version, first_error},
         meter::CpuMeter,
         node::Node,
         pod::Pod,
@@ -19,49 +26,85 @@ use crate::{
     },
     model::{
         fair_share::fill,
+        throttle::Throttle,
         units::{Millicores, Share},
     },
 };
 
-/// The least budget, as a fraction of capacity. Without any CPU a pod could not even exit.
+/// The least budget, as a fraction of the shared CPUs. Without any a pod could not even exit.
 const FLOOR: Share = Share::clamped(0.05);
 /// The fraction of capacity by which the budget may rise in a tick.
 const RISE: Share = Share::clamped(0.1);
 /// A pod that uses this much of its quota is held back by it.
 const NEARLY_ALL: Share = Share::clamped(0.8);
 const STALLED: Share = Share::clamped(0.2);
+/// For this long after a container starts, its pod's quota doesn't hide its CPU limit from it.
+const START_GRACE: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub struct CpuControl {
     pub budget: Millicores,
     node: CpuMeter,
+    waits: WaitMeter,
+    cut: WaitCut,
+    /// How long another pod waits, while the budget is cut for that.
+    cut_for: Option<Share>,
 }
 
 impl Control for CpuControl {
     fn sample(&mut self, node: &Node, pods: &mut Pods, settings: &Settings) {
-        let (capacity, mut used_by_be) = (node.capacity.cpu, Millicores::ZERO);
+        let pinned = |pod: &Pod| {
+            pod.containers
+                .iter()
+                .map(|it| it.pinned)
+                .sum::<Millicores>()
+        };
+        let floor = FLOOR.of(node.cpus - pods.iter().map(pinned).sum());
         // It starts at the floor, since a restart must not raise anybody's quota.
-        self.budget = self.budget.max(FLOOR.of(capacity));
-        let saturated = self.budget == FLOOR.of(capacity);
-        for pod in pods.borrowers_mut() {
+        self.budget = self.budget.max(floor);
+        let (mut used_by_be, mut pinned_idle) = (Millicores::ZERO, Millicores::ZERO);
+        for pod in pods
+            .iter_mut()
+            .filter(|it| it.is_borrower() || pinned(it).0 > 0)
+        {
             if let Some(cgroup) = &pod.cgroup
                 && let Some(used) = pod.cpu_meter.read(cgroup)
             {
-                let quota = pod.cpu.limit.unwrap_or_default();
+                let (quota, saturated) = (pod.cpu.limit.unwrap_or_default(), self.budget == floor);
                 pod.cpu.used = used;
                 pod.hungry = is_hungry(used, quota, cgroup.stall(Resource::Cpu), saturated);
             }
-            used_by_be += pod.cpu.used;
+            if pod.spec.is_be {
+                used_by_be += pod.cpu.used;
+            } else {
+                pinned_idle += (pinned(pod) - pod.cpu.used).max(Millicores::ZERO);
+            }
         }
-        if let Some(used) = self.node.read(&node.layout.root) {
-            let others = (used - used_by_be).max(Millicores::ZERO);
-            self.budget = next_budget(self.budget, capacity, others, settings.limits.cpu_target);
+        let Some(used) = self.node.read(&node.layout.root) else {
+            return;
+        };
+        let others = (used - used_by_be).max(Millicores::ZERO) + pinned_idle;
+        self.budget = next_budget(
+            self.budget,
+            node.cpus,
+            floor,
+            others,
+            settings.limits.cpu_target,
+        );
+        if settings.cpu_wait_control && (used_by_be > floor || self.cut_for.is_some()) {
+            let wait = self.waits.read(pods);
+            let most = self.cut.next(wait, used_by_be, floor);
+            self.budget = self.budget.min(most.unwrap_or(self.budget));
+            self.cut_for = most.map(|_| wait);
+        } else {
+            (self.waits, self.cut_for) = Default::default();
         }
     }
 
     fn decide(&mut self, pods: &mut Pods, _: &Settings) {
         let quotas = divide(self.budget, &pods.borrowers());
         for (pod, quota) in pods.borrowers_mut().zip(quotas) {
+            let quota = quota.max(least_while_starting(pod).unwrap_or_default());
             if pod
                 .cpu
                 .set(quota, pod.spec.amounts.cpu_limit, Millicores::ZERO)
@@ -75,37 +118,72 @@ impl Control for CpuControl {
         let (Some(cgroup), Some(quota)) = (&pod.cgroup, pod.cpu.pending()) else {
             return Ok(());
         };
+        let is_new = pod.cpu.applied.is_none();
         let limit_containers = || {
-            first_error(pod.running().filter_map(|(container, amounts)| {
-                Some(container.limit_cpu(amounts.cpu_limit?.min(quota)))
+            first_error(pod.running().map(|(container, amounts, presumed)| {
+                let limit = match container.version {
+                    Version::V1 => amounts.cpu_limit.map(|limit| limit.min(quota)),
+                    Version::V2 => amounts.cpu_limit.filter(|_| is_new),
+                };
+                match limit {
+                    Some(limit) if presumed => container.limit_cpu_early(limit),
+                    Some(limit) => container.limit_cpu(limit),
+                    // It may have been taken for another container.
+                    None if is_new => container.lift_cpu_limit(),
+                    None => Ok(()),
+                }
             }))
         };
         // v1 refuses a child's quota above its parent's, so children fall before it and rise after.
         let early = limit_containers();
         let mut outcome =
             (cgroup.limit_cpu(quota)).and_then(|()| early.or_else(|_| limit_containers()));
-        if pod.cpu.applied.is_none() && pod.has_children {
-            let own = cgroup.make_idle_or_weigh(pod.spec.amounts.requests.cpu);
+        if is_new {
             let weights = pod
                 .running()
-                .map(|(it, amounts)| it.weigh(amounts.requests.cpu));
-            outcome = first_error([outcome, own].into_iter().chain(weights));
+                .map(|(it, amounts, _)| it.weigh(amounts.requests.cpu));
+            outcome = first_error(
+                [outcome, cgroup.restore_weight()]
+                    .into_iter()
+                    .chain(weights),
+            );
         }
         pod.cpu.applied = outcome.is_ok().then_some(quota);
         outcome
     }
+
+    fn throttles(&self) -> Vec<Throttle> {
+        Vec::from_iter(self.cut_for.map(|wait| {
+            let (budget, percent) = (self.budget, wait.get() * 100.0);
+            let message = format!("BE pods may use {budget}, since another pod waits for a CPU {percent:.0}% of the time.");
+            Throttle::new("cpu", "", "NeighboursWait", message)
+        }))
+    }
+}
+
+/// The quota that a pod needs for a new container to read its own limit. v1 allows a container no
+/// more than its pod has, and runtimes size their thread pools by what they read at their start.
+fn least_while_starting(pod: &Pod) -> Option<Millicores> {
+    let is_v1 = pod.cgroup.as_ref()?.version == Version::V1;
+    let is_starting = is_v1 && pod.last_start?.elapsed() < START_GRACE;
+    let limits = pod
+        .running()
+        .filter_map(|(_, amounts, _)| amounts.cpu_limit);
+    let most = limits.max().filter(|_| is_starting)?;
+    Some(most.min(pod.spec.amounts.cpu_limit.unwrap_or(most)))
 }
 
 /// The budget for the next tick. It falls at once, rises gradually, and never reaches zero.
 fn next_budget(
     budget: Millicores,
     capacity: Millicores,
+    floor: Millicores,
     others: Millicores,
     target: Share,
 ) -> Millicores {
     (target.of(capacity) - others)
         .min(budget + RISE.of(capacity))
-        .max(FLOOR.of(capacity))
+        .max(floor)
 }
 
 /// Whether a pod would use more CPU. On a saturated node it doesn't get even its quota: PSI shows
@@ -169,6 +247,7 @@ mod tests {
             let budget = next_budget(
                 Millicores(before),
                 Millicores(10_000),
+                Millicores(500),
                 Millicores(others),
                 target,
             );

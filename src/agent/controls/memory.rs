@@ -8,13 +8,15 @@
 //! The parts add up to the budget, so whatever BE pods do, the kernel stops them at the ceiling.
 //! One limit on the `besteffort` cgroup would let it kill pods there that aren't BE.
 
+use std::time::{Duration, Instant};
+
 use tracing::debug;
 
-use super::Control;
+use super::control::Control;
 use crate::{
     agent::{
         borrower::{Borrower, eviction_order},
-        cgroup::{self, Version, first_error},
+        cgroup::{self, OomWatch, UNLIMITED, Version, first_error},
         node::{Node, Pools},
         pod::Pod,
         pods::Pods,
@@ -30,35 +32,56 @@ use crate::{
 const LEAST_LIMIT: Bytes = Bytes::mebibytes(16);
 /// The fraction of spare memory that is split equally, so that unused requests pin no other pod.
 const EQUAL_SPLIT_FRACTION: Share = Share::clamped(0.25);
+/// A pod's kills are told at most once in this time.
+const KILL_PERIOD: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub struct MemoryControl {
     pub budget: Bytes,
-    /// Whether a limit below usage kills. v1 refuses one.
-    can_kill: bool,
+    /// The pods that a limit of ours has killed below their own: their UIDs, and why.
+    pub kills: Vec<(String, String)>,
+    /// v2 kills when a limit is set below usage, which v1 refuses, and has a soft limit for cache.
+    is_v2: bool,
+}
+
+impl MemoryControl {
+    fn note_kill(&mut self, pod: &mut Pod, message: String) {
+        if pod.last_kill.is_none_or(|at| at.elapsed() > KILL_PERIOD) {
+            pod.last_kill = Some(Instant::now());
+            self.kills.push((pod.spec.uid.clone(), message));
+        }
+    }
+
+    /// Looks whether the pod has run out of memory under the limit that is about to be replaced.
+    /// A container's end has the limit written again, so this is ahead of kubelet's report.
+    fn check_for_kill(&mut self, pod: &mut Pod) {
+        let Some(cgroup) = &pod.cgroup else { return };
+        pod.oom = pod.oom.take().or_else(|| OomWatch::start(cgroup));
+        let has_run_out = pod.oom.as_mut().is_some_and(|oom| oom.has_fired(cgroup));
+        if let Some(limit) = pod.squeezed_to.filter(|_| has_run_out) {
+            let message = format!(
+                "It outgrew the {limit} that the node could spare for it, below its own memory limit."
+            );
+            self.note_kill(pod, message);
+        }
+    }
 }
 
 impl Control for MemoryControl {
     fn sample(&mut self, node: &Node, pods: &mut Pods, settings: &Settings) {
-        let mut held = Bytes::ZERO;
-        for pod in pods.borrowers_mut() {
-            match pod.cgroup.as_ref().map(|cgroup| cgroup.working_set()) {
-                Some(Ok(working_set)) => pod.memory.used = working_set,
-                _ => pod.stale = true,
-            }
-            held += pod.memory.used;
-        }
-        self.budget = budget(node.memory, held, settings.limits.memory_watermark);
-        self.can_kill = node.layout.root.version == Version::V2;
+        let held = pods.borrowers_mut().map(|pod| pod.memory.used).sum();
+        self.budget = budget(node.memory, held, settings.memory_ceiling());
+        self.is_v2 = node.layout.root.version == Version::V2;
     }
 
     fn decide(&mut self, pods: &mut Pods, settings: &Settings) {
         let limits = divide(
             self.budget,
             &pods.borrowers(),
-            self.can_kill && settings.confirmed,
+            self.is_v2 && settings.confirmed,
         );
         for (pod, limit) in pods.borrowers_mut().zip(limits) {
+            let limit = limit.min(pod.cache.limit.filter(|_| !self.is_v2).unwrap_or(UNLIMITED));
             if pod
                 .memory
                 .set(limit, pod.spec.amounts.memory_limit, pod.memory.used)
@@ -69,19 +92,30 @@ impl Control for MemoryControl {
     }
 
     fn apply(&mut self, pod: &mut Pod) -> cgroup::Result<()> {
-        let (Some(cgroup), Some(limit)) = (&pod.cgroup, pod.memory.pending()) else {
+        let Some(limit) = pod.memory.pending() else {
             return Ok(());
         };
+        self.check_for_kill(pod);
+        pod.squeezed_to =
+            (limit < pod.spec.amounts.memory_limit.unwrap_or(UNLIMITED)).then_some(limit);
+        let held = pod.usage.total - pod.usage.cache();
+        if self.is_v2 && pod.squeezed_to == Some(LEAST_LIMIT) && held > LEAST_LIMIT {
+            let message = format!(
+                "It held {held}, and other pods needed that: the node's memory was past its ceiling."
+            );
+            self.note_kill(pod, message);
+        }
         let containers = (pod.running().filter(|_| pod.memory.applied.is_none()))
-            .filter_map(|(container, amounts)| Some(container.limit_memory(amounts.memory_limit?)));
-        let outcome = first_error([cgroup.limit_memory(limit)].into_iter().chain(containers));
+            .map(|(it, amounts, _)| it.limit_memory(amounts.memory_limit.unwrap_or(UNLIMITED)));
+        let own = pod.cgroup.iter().map(|cgroup| cgroup.limit_memory(limit));
+        let outcome = first_error(containers.chain(own));
         pod.memory.applied = outcome.is_ok().then_some(limit);
         outcome
     }
 }
 
-fn budget(memory: Pools, held_by_be: Bytes, watermark: Share) -> Bytes {
-    (held_by_be - memory.above(watermark.get().midpoint(1.0))).max(Bytes::ZERO)
+fn budget(memory: Pools, held_by_be: Bytes, ceiling: f64) -> Bytes {
+    (held_by_be - memory.above(ceiling)).max(Bytes::ZERO)
 }
 
 /// Each pod's limit: what it holds, then its request, then an equal part of the rest. Where they
@@ -141,10 +175,11 @@ mod tests {
         let pool = |capacity, used| Pool {
             capacity: Bytes(capacity),
             used: Bytes(used),
+            inactive: Bytes::ZERO,
         };
         let pools = Pools([pool(2000, 900), pool(1000, 800)]);
-        assert_eq!(budget(pools, Bytes(300), Share::clamped(0.9)), Bytes(450));
-        assert_eq!(budget(pools, Bytes(100), Share::clamped(0.2)), Bytes::ZERO);
+        assert_eq!(budget(pools, Bytes(300), 0.95), Bytes(450));
+        assert_eq!(budget(pools, Bytes(100), 0.6), Bytes::ZERO);
         assert_eq!(pools.fullest().utilization(), 0.8);
     }
 

@@ -1,18 +1,33 @@
 //! One control for each resource that BE pods share with the other pods.
 
-pub mod cpu;
-pub mod memory;
+mod control;
+mod cpu;
+mod cpu_wait;
+mod disk;
+mod memory;
+mod page_cache;
 
-use super::{cgroup, node::Node, pod::Pod, pods::Pods, settings::Settings};
+use self::{
+    control::Control, cpu::CpuControl, disk::DiskControl, memory::MemoryControl,
+    page_cache::PageCacheControl,
+};
 
-/// Keeps BE pods to what the node can spare of one resource.
-pub trait Control {
-    /// Measures the resource, and sets the budget of all BE pods. Runs once a tick.
-    fn sample(&mut self, node: &Node, pods: &mut Pods, settings: &Settings);
+#[derive(Default)]
+pub struct Controls {
+    pub page_cache: PageCacheControl,
+    pub memory: MemoryControl,
+    pub cpu: CpuControl,
+    pub disk: DiskControl,
+}
 
-    /// Divides the budget among BE pods. Also runs whenever pods or containers come and go.
-    fn decide(&mut self, pods: &mut Pods, settings: &Settings);
-
-    /// Writes a BE pod's part to its cgroups, unless they already hold it.
-    fn apply(&mut self, pod: &mut Pod) -> cgroup::Result<()>;
+impl Controls {
+    /// In the order in which they run. Memory is the most urgent, and heeds the page cache's limit.
+    pub fn each(&mut self) -> [&mut dyn Control; 4] {
+        [
+            &mut self.page_cache,
+            &mut self.memory,
+            &mut self.cpu,
+            &mut self.disk,
+        ]
+    }
 }

@@ -48,8 +48,9 @@ pub struct Victim {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Answer {
     Evicted,
-    /// By a disruption budget, say. The next pod has to do.
+    /// This pod can't be evicted, for whatever reason. The next has to do.
     Refused,
+    /// The operator could not be asked, so no other pod would have fared better.
     Failed,
 }
 
@@ -79,8 +80,11 @@ pub fn is_nearly_full(memory: Pools, watermark: Share) -> bool {
 
 impl Evictor {
     pub fn decide(&mut self, now: &Situation, settings: &Settings) -> Vec<Victim> {
-        self.answers
-            .retain(|_, (_, at)| now.at - *at < ANSWER_LIFETIME);
+        // A refusal stands while the pressure lasts, or a long row of them would start over.
+        let is_pressed = self.memory_pressure(now.at) || self.cpu_pressure(now.at);
+        self.answers.retain(|_, (answer, at)| {
+            now.at - *at < ANSWER_LIFETIME || is_pressed && *answer == Answer::Refused
+        });
         let mut victims = Vec::new();
         if let Some((need, message)) = memory_shortage(now, settings.limits.memory_watermark) {
             let cause = EvictionCause::MemoryPressure;
@@ -94,6 +98,10 @@ impl Evictor {
     }
 
     pub fn answered(&mut self, uid: String, answer: Answer, at: Instant) {
+        if answer == Answer::Refused {
+            // The cooldown waits for an eviction's effect, and this one has none.
+            (self.memory.evicted, self.cpu.evicted) = (None, None);
+        }
         self.answers.insert(uid, (answer, at));
     }
 
@@ -158,6 +166,11 @@ impl Evictor {
                 });
                 episode.evicted = Some(now.at);
             }
+        }
+        if need.get() > 0 {
+            // Nobody else is left, so those that refused get their turn again.
+            self.answers
+                .retain(|_, (_, at)| now.at - *at < ANSWER_LIFETIME);
         }
         for victim in &victims {
             self.answered(victim.uid.clone(), Answer::Evicted, now.at);

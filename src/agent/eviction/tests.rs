@@ -8,6 +8,10 @@ const SETTINGS: Settings = Settings {
     },
     cpu_starvation: Duration::from_secs(30),
     eviction_cooldown: Duration::from_secs(10),
+    disk_control: true,
+    page_cache_control: true,
+    cpu_wait_control: true,
+    allocatable_memory: None,
     confirmed: true,
 };
 
@@ -59,6 +63,7 @@ impl Node {
         let pool = Pool {
             capacity: Bytes(1000),
             used: Bytes(self.used),
+            inactive: Bytes::ZERO,
         };
         let second = |_| {
             self.at += TICK;
@@ -106,17 +111,39 @@ fn a_pod_that_is_leaving_anyway_counts() {
 }
 
 #[test]
-fn after_the_cooldown_a_failure_is_retried_and_a_refusal_passed_over() {
-    for (answer, next) in [(Answer::Failed, "large"), (Answer::Refused, "small")] {
-        let mut node = Node {
-            used: 901,
-            ..Node::new()
-        };
-        assert_eq!(node.run(1), ["large"]);
-        node.evictor.answered("large".into(), answer, node.at);
-        assert_eq!(node.run(9), [""; 0]);
-        assert_eq!(node.run(1)[0], next);
+fn a_request_that_did_not_arrive_is_repeated_after_the_cooldown() {
+    let mut node = Node {
+        used: 901,
+        ..Node::new()
+    };
+    assert_eq!(node.run(1), ["large"]);
+    node.evictor
+        .answered("large".into(), Answer::Failed, node.at);
+    assert_eq!(node.run(9), [""; 0]);
+    assert_eq!(node.run(1), ["large"]);
+}
+
+#[test]
+fn each_refusal_passes_at_once_to_the_next_pod_however_long_it_took() {
+    let mut node = Node::new();
+    (node.used, node.pods[1].memory.used) = (901, Bytes(21));
+    for victim in ["large", "small", "middle", "high"] {
+        assert_eq!(node.run(1), [victim]);
+        assert_eq!(node.run(40), [""; 0]);
+        node.evictor
+            .answered(victim.into(), Answer::Refused, node.at);
     }
+    assert_eq!(node.run(2), ["large"]);
+}
+
+#[test]
+fn negative_priorities_order_evictions_whatever_the_pods_hold() {
+    let mut node = Node::new();
+    for (pod, priority) in node.pods.iter_mut().zip([-1, -2000, -10, -1000]) {
+        pod.priority = priority;
+    }
+    node.used = 1001;
+    assert_eq!(node.run(1), ["small", "middle", "large"]);
 }
 
 #[test]

@@ -6,14 +6,18 @@ mod outbox;
 use std::{sync::Arc, time::Duration};
 
 pub use client::Endpoint;
+use http::StatusCode;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, mpsc};
 use tracing::{info, warn};
 
-use self::{client::Client, outbox::Outbox};
+use self::{
+    client::{Client, Unsent},
+    outbox::Outbox,
+};
 use super::{eviction::Answer, metrics::AgentMetrics};
 use crate::{
-    api::report::{EVICTION_PATH, EvictionRequest, Guidance, Report, USAGE_PATH},
+    api::report::{EVICTION_PATH, EvictionCause, EvictionRequest, Guidance, Report, USAGE_PATH},
     runtime::{backoff::Backoff, describe, tasks::Tasks},
 };
 
@@ -23,11 +27,14 @@ const RETRY: Backoff = Backoff {
 };
 /// More than the pods of any node.
 const MAX_EVICTIONS: usize = 1024;
+/// How often the operator is told of a kill before it is too late to matter: about a minute's worth.
+const KILL_ATTEMPTS: u32 = 8;
 
 /// None of its methods waits for the network.
 pub struct Uplink {
     shared: Arc<Shared>,
     evictions: mpsc::Sender<EvictionRequest>,
+    kills: mpsc::Sender<EvictionRequest>,
     answers: mpsc::Receiver<(String, Answer)>,
 }
 
@@ -53,13 +60,17 @@ impl Uplink {
         });
         let (evictions, requests) = mpsc::channel(MAX_EVICTIONS);
         let (answered, answers) = mpsc::channel(MAX_EVICTIONS);
-        let [for_reports, for_evictions] = [endpoint.clone(), endpoint].map(Client::new);
+        let (kills, to_tell) = mpsc::channel(MAX_EVICTIONS);
+        let [for_reports, for_evictions, for_kills] =
+            [(); 3].map(|()| Client::new(endpoint.clone()));
+        tasks.spawn("kills", send_kills(for_kills, to_tell));
         tasks.spawn("reports", shared.clone().send_reports(for_reports));
         let sending = (shared.clone()).send_evictions(for_evictions, requests, answered);
         tasks.spawn("evictions", sending);
         Self {
             shared,
             evictions,
+            kills,
             answers,
         }
     }
@@ -80,7 +91,14 @@ impl Uplink {
     }
 
     pub fn evict(&self, request: EvictionRequest) {
-        if self.evictions.try_send(request).is_err() {
+        // News of a kill races the pod's end, so it never waits behind an eviction.
+        let is_kill = request.cause == EvictionCause::MemoryCeiling;
+        let queue = if is_kill {
+            &self.kills
+        } else {
+            &self.evictions
+        };
+        if queue.try_send(request).is_err() {
             warn!("too many evictions wait for the operator");
         }
     }
@@ -172,6 +190,35 @@ impl Shared {
     }
 }
 
+async fn send_kills(mut client: Client, mut kills: mpsc::Receiver<EvictionRequest>) {
+    while let Some(kill) = kills.recv().await {
+        let (body, mut failures) = (serde_json::to_vec(&kill).unwrap_or_default(), 0);
+        for _ in 0..KILL_ATTEMPTS {
+            let Err(error) = client.post(EVICTION_PATH, body.clone()).await else {
+                break;
+            };
+            warn!(
+                kill.namespace,
+                kill.pod,
+                error = describe(&error),
+                "cannot report a kill"
+            );
+            RETRY.wait(&mut failures).await;
+        }
+    }
+}
+
+/// Whether the operator tried to evict the pod, and failed or ran out of time.
+fn concerns_the_pod(error: &Unsent) -> bool {
+    match error {
+        Unsent::NotNow(status, _) => {
+            status.is_server_error() && *status != StatusCode::SERVICE_UNAVAILABLE
+        }
+        Unsent::Transfer(error) => error.is_timeout() && !error.is_connect(),
+        Unsent::File(..) | Unsent::Body(_) => false,
+    }
+}
+
 async fn ask(client: &mut Client, request: &EvictionRequest) -> Answer {
     let (namespace, pod, message) = (&request.namespace, &request.pod, &request.message);
     let body = serde_json::to_vec(request).unwrap_or_default();
@@ -185,9 +232,17 @@ async fn ask(client: &mut Client, request: &EvictionRequest) -> Answer {
             Answer::Refused
         }
         Err(error) => {
-            let error = describe(&error);
-            warn!(namespace, pod, error, "cannot ask for an eviction");
-            Answer::Failed
+            warn!(
+                namespace,
+                pod,
+                error = describe(&error),
+                "an eviction failed"
+            );
+            if concerns_the_pod(&error) {
+                Answer::Refused
+            } else {
+                Answer::Failed
+            }
         }
     }
 }

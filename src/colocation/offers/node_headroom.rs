@@ -56,6 +56,7 @@ pub fn node_headroom(wanted: &Recommendation<'_>, dry_run: bool) -> Option<NodeH
             be_requests: breakdown.be_requests,
         },
         contributors: contributors(wanted),
+        throttles: node.throttles.to_vec(),
         summary: Summary {
             cpu: offer.cpu.to_string(),
             memory: offer.memory.to_string(),

@@ -10,6 +10,7 @@ use crate::{
         calibration::{Calibration, FORECASTS_PER_HOUR},
         node::{Handover, Node},
         offer::Published,
+        throttle::are_alike,
         time::Moment,
     },
 };
@@ -64,6 +65,9 @@ pub fn take_over(
     if dry_run {
         node.observe(Published::exactly(handover.map(|handover| handover.offer)));
     }
+    node.throttles = status
+        .map(|it| it.throttles.clone().into())
+        .unwrap_or_default();
     node.begin_term(handover, now);
 }
 
@@ -88,6 +92,7 @@ pub fn is_behind(
             || status.colocation_policy.as_ref() != wanted.policy.as_ref().map(|it| &it.name)
             || status.limits != Some(node.enforcer(tuning).limits())
             || status.limits_reported != node.agent_limits.is_some()
+            || !are_alike(&status.throttles, &node.throttles)
             || saved.abs_diff(node.offer().scored_forecasts()) >= FORECASTS_PER_HOUR
     })
 }

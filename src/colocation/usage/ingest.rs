@@ -9,6 +9,7 @@ use crate::{
     model::{
         history::RETENTION,
         state::{ClusterState, NotRecorded, SharedState},
+        throttle,
         time::Moment,
         timeline::CLOCK_SKEW,
         units::{Bytes, Millicores, Resources},
@@ -126,6 +127,12 @@ impl Ingest {
         if let Some(node) = state.node_mut(node) {
             news.into_iter()
                 .for_each(|(agent, at)| node.heed(agent, at));
+            if let Some(newest) = reports
+                .last()
+                .filter(|it| Some(it.timestamp) >= node.last_report)
+            {
+                node.throttles = throttle::bounded(&newest.throttles);
+            }
         }
         drop(state);
         let mut reply = self.reply_to(node);
@@ -196,6 +203,13 @@ fn check(report: &Report, capacity: Resources, now: Moment) -> Result<Usage<'_>,
     };
     let in_pods = total("pods_usage", &report.pods_usage)?
         .unwrap_or_else(|| containers.iter().map(|sample| sample.used).sum());
+    // No pod has this name, so it is charged as the usage of pods that aren't known.
+    let strays = total("stray_usage", &report.stray_usage)?;
+    containers.extend(strays.map(|used| ContainerUsage {
+        pod: "",
+        container: "",
+        used,
+    }));
     let system = total("node_usage", &report.node_usage)?.map(|node| node.saturating_sub(in_pods));
     Ok(Usage {
         at,

@@ -1,13 +1,14 @@
 #!/bin/sh
 # The first process of a node. It runs in the directory that prepare.sh filled, with the cgroups
-# mounted and a link `eth0`.
+# mounted, a link `eth0`, and a disk mounted at `disk`.
 set -eu
 
 for directory in /run /var/lib /var/log /usr/libexec; do
   mkdir -p "$directory"
   mount -t tmpfs tmpfs "$directory"
 done
-mkdir /run/cni
+mkdir /run/cni /var/lib/disk
+mount --bind disk /var/lib/disk
 cp pods.conflist /run/cni
 
 # kubelet insists on these values. It gets copies, and the machine keeps its own.

@@ -44,6 +44,13 @@ pack() {
   tar -cf "$4" manifest.json config.json layer.tar
 }
 
+# make_disk FILE: a disk with one partition of 256 MiB, 1 MiB from its start, that holds ext4.
+make_disk() {
+  truncate -s 257M "$1"
+  echo 2048,,L | sfdisk --quiet "$1"
+  mkfs.ext4 -q -b 4096 -E offset=1048576,lazy_itable_init=0 "$1" 256M
+}
+
 # The cgroups that hold the node: on v1 a child of our own in each hierarchy.
 node_cgroups() {
   local controllers path

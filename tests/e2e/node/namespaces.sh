@@ -37,6 +37,9 @@ case ${2:-outside} in
     nsenter --net=/proc/self/fd/3 bash -ec connect_node
     mount_own_cgroups
     cd "$node"
+    make_disk disk.img
+    mkdir disk
+    mount -o loop,offset=1048576 disk.img disk
     exec ./boot.sh 3<&-
     ;;
 esac

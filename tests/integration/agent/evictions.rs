@@ -16,6 +16,7 @@ async fn just_enough_be_pods_are_evicted() {
         above_the_watermark(&plane, &operator),
         when_a_neighbour_stalls(&plane, &operator),
         after_long_starvation(&plane, &operator),
+        a_kill_is_told(&plane, &operator),
     );
     let pods = plane.api.list(PODS).await;
     let leaving = pods
@@ -33,11 +34,13 @@ async fn note(plane: &ControlPlane, pod: &str, reason: &str) -> String {
 }
 
 async fn above_the_watermark(plane: &ControlPlane, operator: &Operator) {
-    let class = json!({"metadata": {"name": "high"}, "value": 10});
-    plane
-        .api
-        .create("/apis/scheduling.k8s.io/v1/priorityclasses", &class)
-        .await;
+    for (name, value) in [("high", -10), ("low", -1000)] {
+        let class = json!({"metadata": {"name": name}, "value": value});
+        plane
+            .api
+            .create("/apis/scheduling.k8s.io/v1/priorityclasses", &class)
+            .await;
+    }
     let budgets = "/apis/policy/v1/namespaces/default/poddisruptionbudgets";
     let guarded = json!({"guarded": "true"});
     let budget = json!({"metadata": {"name": "guard"}, "spec": {"minAvailable": 1, "selector": {"matchLabels": guarded}}});
@@ -52,7 +55,8 @@ async fn above_the_watermark(plane: &ControlPlane, operator: &Operator) {
         .await;
 
     let node = Node::create(plane, "full", Layout::V2).await;
-    let be = |name, patch| merged(be_pod(name, "", 100, MIB), patch);
+    let low = json!({"spec": {"priorityClassName": "low"}});
+    let be = |name, patch| merged(merged(be_pod(name, "", 100, MIB), low.clone()), patch);
     let bystander = node
         .run("besteffort", &pod("bystander", "", json!({})))
         .await;
@@ -71,7 +75,20 @@ async fn above_the_watermark(plane: &ControlPlane, operator: &Operator) {
     for (group, holds) in [(&bystander, 300), (&precious, 200), (&protected, 150)] {
         group.hold(holds, 0);
     }
-    node.run_be("cheap", 100, 100).await;
+    // The Eviction API answers 500 for a pod under two budgets.
+    let twice = json!({"twice": "true"});
+    for name in ["first", "second"] {
+        let spec = json!({"minAvailable": 0, "selector": {"matchLabels": twice}});
+        plane
+            .api
+            .create(budgets, &json!({"metadata": {"name": name}, "spec": spec}))
+            .await;
+    }
+    let ambiguous = be("ambiguous", json!({"metadata": {"labels": twice}}));
+    node.run("besteffort", &ambiguous).await.hold(160, 0);
+    node.run("besteffort", &be("cheap", json!({})))
+        .await
+        .hold(100, 0);
     node.tree.root.hold(750, 200);
     let agent = node.start_agent(operator, &FLAGS).await;
     node.headroom("room", |status| status["reason"] == "Measured")
@@ -87,7 +104,7 @@ async fn above_the_watermark(plane: &ControlPlane, operator: &Operator) {
         .shows(
             "headroom_agent_eviction_requests_total",
             &[("result", "refused")],
-            |count| count >= 1.0,
+            |count| count >= 2.0,
         )
         .await;
     agent
@@ -130,6 +147,38 @@ async fn past_the_ceiling_the_most_expendable_pod_loses_its_memory() {
             |count| count >= 2.0,
         )
         .await;
+}
+
+/// One pod outgrows what is spare, and then the other pods need what a second one holds.
+async fn a_kill_is_told(plane: &ControlPlane, operator: &Operator) {
+    let node = Node::create(plane, "ceiling", Layout::V2).await;
+    let burst = node.run_be("burst", 100, 0).await;
+    burst.count_ooms(0);
+    // The budget keeps it from being evicted instead.
+    let labels = json!({"metadata": {"labels": {"guarded": "true"}}});
+    let squeezed = merged(be_pod("squeezed", "", 100, MIB), labels);
+    node.run("besteffort", &squeezed).await.hold(300, 0);
+    let agent = node.start_agent(operator, &FLAGS).await;
+    burst.count_ooms(1);
+    burst.container("restarted");
+    let said = note(plane, "burst", "MemoryCeiling").await;
+    assert!(said.contains("that the node could spare"), "{said}");
+    node.tree.root.hold(990, 0);
+    let said = note(plane, "squeezed", "MemoryCeiling").await;
+    assert!(said.contains("It held 300.0Mi"), "{said}");
+    for name in ["burst", "squeezed"] {
+        let conditions = &plane.api.get(&format!("{PODS}/{name}")).await["status"]["conditions"];
+        let has = |kind: &str| {
+            (conditions.as_array().unwrap().iter())
+                .any(|it| it["type"] == kind && it["status"] == "True")
+        };
+        assert!(has("DisruptionTarget") && has("Ready"), "{conditions}");
+    }
+    (agent.shows("headroom_agent_memory_kills_total", &[], |count| {
+        count == 2.0
+    }))
+    .await;
+    assert!(agent.process.log().contains("killed a BE pod"));
 }
 
 async fn when_a_neighbour_stalls(plane: &ControlPlane, operator: &Operator) {

@@ -76,28 +76,25 @@ async fn limits_hold(plane: &ControlPlane, name: String, layout: Layout) {
         )
         .await;
     is_limited(&job, 1100, 320).await;
-    if layout.v2 {
-        assert_eq!(
-            read(&job, "cpu.idle"),
-            "0",
-            "kubelet may not have finished with it"
-        );
-    }
     let monitor = job.container("conmon-app");
     let [sidecar, init, app] = ["sidecar", "init", "app"].map(|id| job.container(id));
     is_limited(&sidecar, 100, 20).await;
     is_limited(&init, 200, 300).await;
     is_limited(&app, 1000, 100).await;
-    // The v1 trees are those of a kernel without cpu.idle.
+    // kubelet reports a pod's weight as its request, so what an earlier agent wrote is taken back.
+    fs::write(
+        job.cpu_file(job.pick("cpu.shares", "cpu.idle")),
+        job.pick("1126", "1"),
+    )
+    .unwrap();
     let weights = job.pick(
-        [("cpu.shares", "1126"), ("cpu.shares", "1024")],
-        [("cpu.idle", "1"), ("cpu.weight", "39")],
+        [("cpu.shares", "2"), ("cpu.shares", "1024")],
+        [("cpu.idle", "0"), ("cpu.weight", "39")],
     );
+    app.reset();
     for (group, (file, value)) in [&job, &app].into_iter().zip(weights) {
         eventually_equals(file, value.to_owned(), async || read(group, file)).await;
     }
-
-    app.reset();
     is_limited(&app, 1000, 100).await;
     agent.process.signal(Signal::TERM);
     assert!(agent.process.exited().await.success());
@@ -131,7 +128,9 @@ async fn budgets_follow_the_other_pods_while_the_api_server_is_away() {
         })
         .await;
 
-    let Node { tree, .. } = node;
+    let Node {
+        tree, host: _host, ..
+    } = node;
     plane.kill_api_server();
     others.set(7900);
     tree.root.hold(850, 100);

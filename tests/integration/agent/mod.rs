@@ -2,13 +2,19 @@
 
 mod evictions;
 mod flags;
+mod host;
 mod limits;
+mod neighbours;
 mod reports;
 mod tree;
+mod whole_node;
 
 use serde_json::{Value, json};
 
-use self::tree::{Group, Layout, MIB, Tree};
+use self::{
+    host::Host,
+    tree::{Group, Layout, MIB, Tree},
+};
 use support::{
     ControlPlane, Operator,
     agent::{Agent, Site},
@@ -27,6 +33,7 @@ struct Node<'a> {
     plane: &'a ControlPlane,
     site: Site,
     tree: Tree,
+    host: Host,
 }
 
 async fn control_plane() -> ControlPlane {
@@ -41,6 +48,7 @@ impl<'a> Node<'a> {
             plane,
             site: Site::create(plane, name).await,
             tree: Tree::new(layout),
+            host: Host::new(),
         }
     }
 
@@ -60,8 +68,10 @@ impl<'a> Node<'a> {
     }
 
     async fn spawn_agent(&self, report_port: u16, flags: &[&str]) -> Agent {
+        let [procfs, sysfs] = self.host.flags();
+        let flags = [&[procfs.as_str(), &sysfs], flags].concat();
         self.site
-            .spawn_agent(self.plane, self.tree.path(), report_port, flags)
+            .spawn_agent(self.plane, self.tree.path(), report_port, &flags)
             .await
     }
 

@@ -124,16 +124,7 @@ fn assert_promtool_accepts(metrics: &str) {
 async fn pressure_is_reported_at_once_with_the_peak_since_the_last_report() {
     let plane = control_plane().await;
     let operator = Operator::start(&plane, &OPERATOR_FLAGS).await;
-    let node = Node::create(
-        &plane,
-        "a",
-        Layout {
-            v2: false,
-            systemd: false,
-            prefix: "",
-        },
-    )
-    .await;
+    let node = Node::create(&plane, "a", Layout::V1).await;
     let app = node
         .run("burstable", &server("server"))
         .await
@@ -169,7 +160,11 @@ async fn an_agent_that_cannot_watch_pods_says_so_until_it_can() {
     node.run_be("job", 100, 0).await;
     let mut agent = node.spawn_agent(free_port(), &[]).await;
     agent.answers(200, "ok").await;
-    let Node { tree: _tree, .. } = node;
+    let Node {
+        tree: _tree,
+        host: _host,
+        ..
+    } = node;
 
     plane.kill_api_server();
     agent.answers(503, "cannot watch this node's pods").await;

@@ -37,12 +37,19 @@ pub struct Group {
     layout: Layout,
     cpu: PathBuf,
     memory: PathBuf,
+    io: PathBuf,
+    cpuset: PathBuf,
 }
 
 /// Advances a cgroup's CPU time until it is dropped.
 pub struct Load(Arc<AtomicU64>);
 
 impl Layout {
+    pub const V1: Self = Self {
+        v2: false,
+        systemd: false,
+        prefix: "",
+    };
     pub const V2: Self = Self {
         v2: true,
         systemd: true,
@@ -54,21 +61,17 @@ impl Tree {
     pub fn new(layout: Layout) -> Self {
         let directory = tempfile::tempdir().unwrap();
         let mount = directory.path();
-        let (cpu, memory, cpuset) = if layout.v2 {
-            put(&mount.join("cgroup.controllers"), "cpuset cpu memory");
-            (mount.into(), mount.into(), "cpuset.cpus.effective")
-        } else {
-            (
-                mount.join("cpu,cpuacct"),
-                mount.join("memory"),
-                "cpuset/cpuset.cpus",
-            )
-        };
-        put(&mount.join(cpuset), "0-5,8,10");
+        let [cpu, memory, io, cpuset] = ["cpu,cpuacct", "memory", "blkio", "cpuset"]
+            .map(|controller| mount.join(if layout.v2 { "" } else { controller }));
+        if layout.v2 {
+            put(&mount.join("cgroup.controllers"), "cpuset cpu io memory");
+        }
         let root = Group {
             layout,
             cpu,
             memory,
+            io,
+            cpuset,
         }
         .created();
         put(&root.limit_file(), 1000 * MIB);
@@ -95,15 +98,23 @@ impl Tree {
         self.directory.path()
     }
 
-    /// `class` is `besteffort` or `burstable`.
-    pub fn pod(&self, class: &str, uid: &str) -> Group {
+    /// `name` is `besteffort` or `burstable`.
+    pub fn class(&self, name: &str) -> Group {
         self.kubepods.child(&if self.layout.systemd {
-            format!(
-                "kubepods-{class}.slice/kubepods-{class}-pod{}.slice",
-                uid.replace('-', "_")
-            )
+            format!("kubepods-{name}.slice")
         } else {
-            format!("{class}/pod{uid}")
+            name.into()
+        })
+    }
+
+    /// `class` is `besteffort`, `burstable` or `guaranteed`.
+    pub fn pod(&self, class: &str, uid: &str) -> Group {
+        let escaped = uid.replace('-', "_");
+        self.kubepods.child(&match (class, self.layout.systemd) {
+            ("guaranteed", true) => format!("kubepods-pod{escaped}.slice"),
+            ("guaranteed", false) => format!("pod{uid}"),
+            (_, true) => format!("kubepods-{class}.slice/kubepods-{class}-pod{escaped}.slice"),
+            (_, false) => format!("{class}/pod{uid}"),
         })
     }
 }
@@ -114,11 +125,13 @@ impl Group {
         self.child(&format!("{}{id}{suffix}", self.layout.prefix))
     }
 
-    fn child(&self, name: &str) -> Self {
+    pub fn child(&self, name: &str) -> Self {
         Self {
             layout: self.layout,
             cpu: self.cpu.join(name),
             memory: self.memory.join(name),
+            io: self.io.join(name),
+            cpuset: self.cpuset.join(name),
         }
         .created()
     }
@@ -126,6 +139,13 @@ impl Group {
     fn created(self) -> Self {
         self.set_cpu_time(Duration::ZERO);
         self.hold(0, 0);
+        self.set_cpus("0-5,8,10");
+        self.set_writes(0, 0);
+        let limits = ["read_bps", "write_bps", "read_iops", "write_iops"];
+        let files = limits.map(|limit| format!("blkio.throttle.{limit}_device"));
+        for file in self.pick(&files[..], &["io.max".into(), "memory.high".into()]) {
+            put(&self.io.join(file), "");
+        }
         self.reset();
         self
     }
@@ -160,6 +180,66 @@ impl Group {
             format!("active_file 0\n{inactive} {}", cache * MIB),
         );
         overwrite(&self.memory.join(usage), (working_set + cache) * MIB);
+    }
+
+    pub fn set_cpus(&self, list: &str) {
+        put(
+            &self
+                .cpuset
+                .join(self.pick("cpuset.cpus", "cpuset.cpus.effective")),
+            list,
+        );
+    }
+
+    /// What it has written to the disk 8:0 in all.
+    pub fn set_writes(&self, requests: i64, bytes: i64) {
+        if self.layout.v2 {
+            let line =
+                format!("8:0 rbytes=0 wbytes={bytes} rios=0 wios={requests} dbytes=0 dios=0");
+            return put(&self.io.join("io.stat"), line);
+        }
+        for (name, count) in [("serviced", requests), ("service_bytes", bytes)] {
+            let lines = format!("8:0 Read 0\n8:0 Write {count}\n8:0 Total {count}\nTotal {count}");
+            put(
+                &self.io.join(format!("blkio.throttle.io_{name}_recursive")),
+                lines,
+            );
+        }
+    }
+
+    /// Bytes a second on the disk 8:0.
+    pub fn write_limit(&self) -> Option<i64> {
+        let (file, key) = self.pick(
+            ("blkio.throttle.write_bps_device", "8:0 "),
+            ("io.max", "wbps="),
+        );
+        let text = fs::read_to_string(self.io.join(file)).unwrap();
+        let limit = text.split_once(key)?.1.split(' ').next()?.parse().ok();
+        limit.filter(|limit| *limit > 0)
+    }
+
+    /// MiB, on v2.
+    pub fn soft_memory_limit(&self) -> Option<i64> {
+        let text = fs::read_to_string(self.memory.join("memory.high")).ok()?;
+        Some(text.parse::<i64>().ok()? / MIB)
+    }
+
+    pub fn set_cpu_wait(&self, total: Duration) {
+        let figures = format!(
+            "avg10=0.00 avg60=0.00 avg300=0.00 total={}",
+            total.as_micros()
+        );
+        put(
+            &self.cpu.join("cpu.pressure"),
+            format!("some {figures}\nfull {figures}"),
+        );
+    }
+
+    pub fn count_ooms(&self, count: u32) {
+        put(
+            &self.memory.join("memory.events.local"),
+            format!("max 9\noom {count}\noom_kill 0"),
+        );
     }
 
     pub fn stall_on_memory(&self, percent: u8) {
@@ -236,7 +316,7 @@ impl Load {
 }
 
 /// Whole or not at all, as the kernel's files are read.
-fn put(path: &Path, value: impl std::fmt::Display) {
+pub fn put(path: &Path, value: impl std::fmt::Display) {
     let staged = path.with_added_extension("new");
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(&staged, format!("{value}\n")).unwrap();
