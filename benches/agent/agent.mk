@@ -1,5 +1,5 @@
 .PHONY: bench-agent
 
-bench-agent: ## The agent's effect on latency, and its footprint; needs root. ONLY=latency|footprint
+bench-agent: ## What BE pods cost their neighbours, and the agent's footprint; needs root. ONLY=disk|cache|latency|footprint
 	tests/tools.sh >/dev/null
 	cargo bench --locked --bench agent -- $(ONLY)

@@ -1,6 +1,7 @@
 //! A subtree of the machine's cgroups, laid out as kubelet would.
 
 use std::{
+    ffi::OsStr,
     fs,
     os::unix::fs::symlink,
     path::{Path, PathBuf},
@@ -22,7 +23,7 @@ pub struct Subtree {
     home: Group,
 }
 
-/// Its directory for each of v1's cpu, cpuacct and memory, or its one on v2.
+/// Its directory for each of v1's cpu, cpuacct, memory and blkio, or its one on v2.
 #[derive(Clone)]
 pub struct Group(Vec<PathBuf>);
 
@@ -36,7 +37,7 @@ impl Subtree {
                 Group(vec![MACHINE.into()]).child(&name),
             )
         } else {
-            let controllers = ["cpu", "cpuacct", "memory"];
+            let controllers = ["cpu", "cpuacct", "memory", "blkio"];
             let home = Group(controllers.map(own_cgroup).into());
             let root = home.child(&name);
             for (controller, directory) in controllers.iter().zip(&root.0) {
@@ -57,8 +58,12 @@ impl Subtree {
         }
     }
 
+    pub fn kubepods(&self) -> Group {
+        self.root.child("kubepods")
+    }
+
     pub fn class(&self, name: &str) -> Group {
-        self.root.child("kubepods").child(name)
+        self.kubepods().child(name)
     }
 
     pub fn pod(&self, class: &str, uid: &str) -> Group {
@@ -76,7 +81,7 @@ impl Drop for Subtree {
 impl Group {
     pub fn child(&self, name: &str) -> Self {
         if let [v2] = &self.0[..] {
-            fs::write(v2.join("cgroup.subtree_control"), "+cpu +memory").unwrap();
+            fs::write(v2.join("cgroup.subtree_control"), "+cpu +memory +io").unwrap();
         }
         let child = Self(
             self.0
@@ -107,17 +112,41 @@ impl Group {
         }
     }
 
-    /// Runs one of `workloads` in this cgroup from its first instruction on.
-    pub fn run(&self, workload: &[&str], log: &Path) -> Process {
+    /// A command that runs `program` in this cgroup from its first instruction on.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new("sh");
         let script =
             r#"while [ "$1" != -- ]; do echo $$ >"$1/cgroup.procs"; shift; done; shift; exec "$@""#;
-        command.args(["-ec", script, "sh"]).args(&self.0).arg("--");
-        Process::spawn(
-            command.arg(std::env::current_exe().unwrap()).args(workload),
-            log,
-        )
-        .quiet()
+        command
+            .args(["-ec", script, "sh"])
+            .args(&self.0)
+            .arg("--")
+            .arg(program);
+        command
+    }
+
+    /// Runs one of `workloads`.
+    pub fn run(&self, workload: &[&str], log: &Path) -> Process {
+        let mut command = self.command(std::env::current_exe().unwrap());
+        Process::spawn(command.args(workload), log).quiet()
+    }
+
+    pub fn limit_memory(&self, mebibytes: Option<u64>) {
+        let (file, none) = match &self.0[..] {
+            [v2] => (v2.join("memory.max"), "max"),
+            v1 => (v1[2].join("memory.limit_in_bytes"), "-1"),
+        };
+        fs::write(file, mebibytes.map_or(none.into(), |it| format!("{it}M"))).unwrap();
+    }
+
+    pub fn cached_mebibytes(&self) -> f64 {
+        let (directory, name) = match &self.0[..] {
+            [v2] => (v2, "file "),
+            v1 => (&v1[2], "total_cache "),
+        };
+        let stat = fs::read_to_string(directory.join("memory.stat")).unwrap();
+        let bytes = stat.lines().find_map(|line| line.strip_prefix(name));
+        bytes.unwrap().parse::<f64>().unwrap() / f64::from(1 << 20)
     }
 
     pub fn cpu_time(&self) -> Duration {

@@ -10,13 +10,12 @@ use std::{
 
 use serde_json::json;
 
-use crate::{Bench, cgroups::Group, workloads};
+use crate::{Bench, cgroups::Group, percentile, rounds, workloads};
 use support::{
     eventually, free_port,
     objects::{be_pod, pod},
 };
 
-const ROUNDS: u64 = 10;
 const WINDOW: Duration = Duration::from_secs(4);
 /// Lets the agent raise its budget from the floor.
 const RAMP: Duration = Duration::from_secs(7);
@@ -92,7 +91,7 @@ pub async fn measure(bench: &Bench) {
     };
 
     let mut tables = PLACEMENTS.map(|_| CASES.map(|_| Totals::default()));
-    for round in 0..ROUNDS {
+    for round in 0..rounds(10) {
         for (row, case) in CASES.into_iter().enumerate() {
             let totals = tables.each_mut().map(|table| &mut table[row]);
             scene.run(case, round, totals).await;
@@ -191,12 +190,6 @@ fn call(port: u16, cpu: u8, seed: u64, span: Duration) -> Vec<Duration> {
         due += Duration::from_secs_f64(-(1.0 - random.f64()).ln() / REQUESTS_PER_CONNECTION_SECOND);
     }
     latencies
-}
-
-fn percentile(latencies: &mut [Duration], percent: usize) -> Duration {
-    *latencies
-        .select_nth_unstable(latencies.len() * percent / 100)
-        .1
 }
 
 fn print(placement: Placement, cases: &mut [Totals; 3], cpus: u64) {

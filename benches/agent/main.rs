@@ -5,15 +5,24 @@
     reason = "a panic is how a benchmark fails"
 )]
 
+mod cache;
 mod cgroups;
+mod disk;
 mod footprint;
 mod latency;
+mod postgresql;
 mod workloads;
+
+use std::time::Duration;
+
+use serde_json::json;
+use tempfile::TempDir;
 
 use crate::cgroups::Subtree;
 use support::{
     ControlPlane, Operator,
     agent::{Agent, Site},
+    objects::NODES,
 };
 
 struct Bench {
@@ -34,6 +43,13 @@ impl Bench {
         let operator = Operator::start(&plane, &["--controllers=colocation"]).await;
         let site = Site::create(&plane, "node").await;
         site.mount_ca(&plane).await;
+        // So that only the cgroups bound the pods' memory.
+        let memory = json!({"memory": "1Pi"});
+        let status = json!({"status": {"capacity": memory, "allocatable": memory}});
+        plane
+            .api
+            .patch(&format!("{NODES}/node/status"), &status)
+            .await;
         Self {
             operator,
             site,
@@ -63,22 +79,25 @@ fn main() {
         ["serve", port, steps] => workloads::serve(port.parse().unwrap(), steps.parse().unwrap()),
         ["compute", steps] => workloads::compute(steps.parse().unwrap()),
         ["churn", file] => workloads::churn(file),
-        [] => measure(true, true),
-        ["latency"] => measure(true, false),
-        ["footprint"] => measure(false, true),
-        _ => panic!("expected `latency`, `footprint` or nothing"),
+        ["write", mode, file] => workloads::write(file, mode == "sync"),
+        ["read", file] => workloads::read(file),
+        [] => measure(&["disk", "cache", "latency", "footprint"]),
+        ref parts => measure(parts),
     }
 }
 
 #[tokio::main(flavor = "current_thread")]
-async fn measure(latency: bool, footprint: bool) {
+async fn measure(parts: &[&str]) {
     let measured = async {
         let bench = Bench::start().await;
-        if latency {
-            latency::measure(&bench).await;
-        }
-        if footprint {
-            footprint::measure(&bench).await;
+        for part in parts {
+            match *part {
+                "disk" => disk::measure(&bench).await,
+                "cache" => cache::measure(&bench).await,
+                "latency" => latency::measure(&bench).await,
+                "footprint" => footprint::measure(&bench).await,
+                _ => panic!("expected `disk`, `cache`, `latency`, `footprint` or nothing"),
+            }
         }
     };
     // On Ctrl-C everything is dropped, which removes the cgroups.
@@ -86,4 +105,20 @@ async fn measure(latency: bool, footprint: bool) {
         () = measured => {}
         _ = tokio::signal::ctrl_c() => {}
     }
+}
+
+/// How often the cases take turns: `ROUNDS`, or else `default`.
+fn rounds(default: u64) -> u64 {
+    std::env::var("ROUNDS").map_or(default, |rounds| rounds.parse().unwrap())
+}
+
+/// A directory on a real disk, which the system's temporary one may not be.
+fn scratch() -> TempDir {
+    tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap()
+}
+
+fn percentile(latencies: &mut [Duration], percent: usize) -> Duration {
+    *latencies
+        .select_nth_unstable(latencies.len() * percent / 100)
+        .1
 }

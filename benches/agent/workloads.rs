@@ -1,10 +1,11 @@
-//! What runs in the pods. Each goes on until it is killed.
+//! What runs in the pods. All but `read` go on until they are killed.
 
 use std::{
     fs,
     hint::black_box,
     io::{Read, Write},
     net::{TcpListener, TcpStream},
+    os::unix::fs::FileExt,
     thread,
     time::{Duration, Instant},
 };
@@ -79,4 +80,28 @@ pub fn churn(file: &str) {
         thread::sleep(Duration::from_millis(fastrand::u64(500..1000)));
         drop(held);
     }
+}
+
+/// Rewrites 128 MiB as fast as it can, with `fdatasync` every 64 MiB. Without `sync` it writes
+/// the next of four such files each time, and leaves it to the kernel to write them back.
+pub fn write(path: &str, sync: bool) {
+    let block = vec![1; 1 << 20];
+    let mut options = fs::File::options();
+    options.create(true).write(true);
+    for turn in 0_u64.. {
+        let file = options
+            .open(format!("{path}.{}", if sync { 0 } else { turn % 4 }))
+            .unwrap();
+        for index in 0..128 {
+            file.write_all_at(&block, index << 20).unwrap();
+            if sync && index % 64 == 63 {
+                file.sync_data().unwrap();
+            }
+        }
+    }
+}
+
+pub fn read(path: &str) {
+    let (mut file, mut block) = (fs::File::open(path).unwrap(), vec![0; 1 << 20]);
+    while file.read(&mut block).unwrap() > 0 {}
 }

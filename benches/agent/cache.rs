@@ -1,0 +1,70 @@
+//! How much of a pod's files stays cached while a BE pod streams twice the node's memory.
+
+use std::{fs::File, path::Path, time::Instant};
+
+use serde_json::json;
+
+use crate::{Bench, cgroups::Group, rounds, scratch};
+use support::objects::{be_pod, pod};
+
+const NODE_MIB: u64 = 1024;
+const CACHED_MIB: u64 = 512;
+
+pub async fn measure(bench: &Bench) {
+    let (site, plane, directory) = (&bench.site, &bench.plane, scratch());
+    let reader = site
+        .run_pod(plane, &pod("reader", "", json!({"cpu": "1"})))
+        .await;
+    let streamer = site
+        .run_pod(plane, &be_pod("streamer", "", 500, 64 << 20))
+        .await;
+    let reader = bench.cgroups.pod("burstable", &reader).child("app");
+    bench.cgroups.kubepods().limit_memory(Some(NODE_MIB));
+    println!(
+        "\nPods have {NODE_MIB} MiB, and one has read {CACHED_MIB} MiB of files. The worst of {} rounds.\n",
+        rounds(3)
+    );
+    println!("| Case | Still cached | ÷ alone | BE reads, MiB/s |\n|---|---|---|---|");
+    let mut alone = None;
+    for (name, streams, has_agent) in [
+        ("Alone", false, false),
+        ("A stream, no agent", true, false),
+        ("A stream and the agent", true, true),
+    ] {
+        let (mut kept, mut speed) = (f64::MAX, f64::MAX);
+        for _ in 0..rounds(3) {
+            let pod = bench.cgroups.pod("besteffort", &streamer);
+            let container = pod.weigh(2).child("app");
+            let files = tempfile::tempdir_in(directory.path()).unwrap();
+            // Read once, they are inactive cache, which is the first to go.
+            read(&reader, &files.path().join("cached"), CACHED_MIB).await;
+            let _agent = if has_agent {
+                Some(bench.start_agent().await)
+            } else {
+                None
+            };
+            let (start, streamed) = (Instant::now(), if streams { 2 * NODE_MIB } else { 0 });
+            read(&container, &files.path().join("streamed"), streamed).await;
+            speed = speed.min(streamed as f64 / start.elapsed().as_secs_f64());
+            kept = kept.min(reader.cached_mebibytes() / CACHED_MIB as f64);
+            pod.remove();
+        }
+        let ratio = kept / *alone.get_or_insert(kept);
+        println!(
+            "| {name} | {:.0}% | {ratio:.2} | {speed:.0} |",
+            kept * 100.0
+        );
+    }
+    bench.cgroups.kubepods().limit_memory(None);
+}
+
+/// The file is one hole, which takes no room on the disk and fills the cache faster than any would.
+async fn read(cgroup: &Group, file: &Path, mebibytes: u64) {
+    File::create(file)
+        .unwrap()
+        .set_len(mebibytes << 20)
+        .unwrap();
+    let workload = ["read", &file.display().to_string()];
+    let mut reading = cgroup.run(&workload, &file.with_extension("log"));
+    assert!(reading.exited().await.success());
+}
