@@ -38,7 +38,8 @@ pub async fn show(plane: &mut ControlPlane) {
     let mut shown = None;
     eventually("the policy to be Ready", async || {
         let status = plane.api.get(&format!("{POLICIES}/cluster")).await["status"].take();
-        let components = status["componentStatuses"].as_array()?;
+        let mut components = status["componentStatuses"].as_array()?.clone();
+        components.retain(|it| it["state"]["type"] != "unmanaged");
         let running = components
             .iter()
             .filter(|it| it["state"]["type"] == "running")
