@@ -36,13 +36,14 @@ pub async fn measure(bench: &Bench) {
             let pod = bench.cgroups.pod("besteffort", &streamer);
             let container = pod.weigh(2).child("app");
             let files = tempfile::tempdir_in(directory.path()).unwrap();
-            // Read once, they are inactive cache, which is the first to go.
-            read(&reader, &files.path().join("cached"), CACHED_MIB).await;
             let _agent = if has_agent {
-                Some(bench.start_agent().await)
+                Some(bench.start_generous_agent().await)
             } else {
                 None
             };
+            // Read once, they are inactive cache, which is the first to go. They are read last, as
+            // some virtual machines drop idle cache by themselves.
+            read(&reader, &files.path().join("cached"), CACHED_MIB).await;
             let (start, streamed) = (Instant::now(), if streams { 2 * NODE_MIB } else { 0 });
             read(&container, &files.path().join("streamed"), streamed).await;
             speed = speed.min(streamed as f64 / start.elapsed().as_secs_f64());

@@ -58,6 +58,16 @@ impl Bench {
         }
     }
 
+    /// Waits until its CPU budget has risen from the floor, which would hold BE pods back too.
+    async fn start_generous_agent(&self) -> Agent {
+        let agent = self.start_agent().await;
+        (agent.shows("headroom_agent_be_cpu_budget_cores", &[], |cores| {
+            cores > 1.0
+        }))
+        .await;
+        agent
+    }
+
     /// With the default settings.
     async fn start_agent(&self) -> Agent {
         let mount = self.cgroups.mount();

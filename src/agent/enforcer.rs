@@ -23,7 +23,7 @@ use super::{
     pods::Pods,
     report::Reporter,
     settings::Settings,
-    ticks::{GLANCE, TICK, next_tick},
+    ticks::{TICK, next_tick},
     uplink::Uplink,
     watch,
 };
@@ -101,7 +101,7 @@ impl Enforcer {
     /// Runs until it is dropped.
     pub async fn run(mut self, pod_changes: impl Stream<Item = Change<SlimPod>>) {
         let (mut pod_changes, mut tick) = (pin!(pod_changes), pin!(sleep(Duration::ZERO)));
-        let mut glance = pin!(sleep(GLANCE));
+        let mut glance = pin!(sleep(Duration::ZERO));
         loop {
             tokio::select! {
                 Some(change) = pod_changes.next() => {
@@ -114,7 +114,7 @@ impl Enforcer {
                 events = self.creations.next() => self.pods.iter_mut().for_each(|pod| pod.notice(&events)),
                 (uid, answer) = self.uplink.next_answer() => self.evictor.answered(uid, answer, Instant::now()),
                 () = &mut glance, if self.controls.page_cache.is_watchful() => {
-                    glance.set(sleep(GLANCE));
+                    glance.set(sleep(self.controls.page_cache.glance_period()));
                     if !self.node.as_ref().is_some_and(|node| self.controls.page_cache.glance(node, &mut self.pods)) {
                         continue;
                     }

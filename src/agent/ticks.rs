@@ -9,8 +9,6 @@ use rustix::time::{ClockId, clock_gettime};
 use tokio::time::Instant;
 
 pub const TICK: Duration = Duration::from_secs(1);
-/// How often the page cache is looked at between ticks, while it could push out that of others.
-pub const GLANCE: Duration = Duration::from_millis(100);
 /// Periods of one second start in the first 100 ms of each second of the monotonic clock.
 const PHASE: Duration = Duration::from_millis(50);
 

@@ -4,6 +4,8 @@
 //! they can't do without. A pod that only streams files gets a lower limit, at which the kernel
 //! drops that pod's cache and not its neighbours'.
 
+use std::time::Duration;
+
 use super::control::Control;
 use crate::{
     agent::{
@@ -28,12 +30,17 @@ const LEAST_CACHE: Bytes = Bytes::mebibytes(64);
 const FLOOR: Share = Share::clamped(1.0 / 32.0);
 /// The fraction of the node's memory that stays free, since the kernel reclaims before none is.
 const RESERVE: Share = Share::clamped(0.02);
+/// The most cache that a pod is expected to fill in a second.
+const FASTEST_STREAM: Bytes = Bytes::mebibytes(10 << 10);
+/// The bounds of the time between two glances. The shorter one bounds what they cost.
+const GLANCE_PERIODS: [Duration; 2] = [Duration::from_millis(25), Duration::from_millis(100)];
 
 #[derive(Default)]
 pub struct PageCacheControl {
     /// What BE pods may hold together, cache included. `None` while the control is off.
     budget: Option<Bytes>,
     floor: Bytes,
+    free: Bytes,
     /// Whether the limit is one that can kill. v1 has no other kind.
     is_hard: bool,
     /// The usage of the `besteffort` cgroup when the pods were last read.
@@ -55,6 +62,13 @@ impl PageCacheControl {
     /// Whether [`Self::glance`] is needed. A pod can read gigabytes between two ticks.
     pub fn is_watchful(&self) -> bool {
         self.is_tight
+    }
+
+    /// The time until the next glance: too short to fill what is free, or much of a full node.
+    pub fn glance_period(&self) -> Duration {
+        let room = self.free.max(self.floor + self.floor).0.max(0);
+        let [shortest, longest] = GLANCE_PERIODS;
+        Duration::from_secs_f64(room as f64 / FASTEST_STREAM.0 as f64).clamp(shortest, longest)
     }
 
     /// Reads again the pods that have grown, and those whose hard limit must follow what they
@@ -91,7 +105,7 @@ impl Control for PageCacheControl {
             .min(node.free_memory - RESERVE.of(all));
         let held: Bytes = pods.borrowers_mut().map(|pod| pod.usage.total).sum();
         self.budget = settings.page_cache_control.then_some(held + free);
-        self.floor = FLOOR.of(for_pods);
+        (self.floor, self.free) = (FLOOR.of(for_pods), free);
         self.is_hard = node.layout.root.version == Version::V1;
         self.seen = node.best_effort.memory_usage().unwrap_or_default();
     }
