@@ -45,8 +45,10 @@ pub struct PageCacheControl {
     is_hard: bool,
     /// The usage of the `besteffort` cgroup when the pods were last read.
     seen: Bytes,
-    /// Whether the pods' memory limits alone would let them exceed the budget.
-    is_tight: bool,
+    /// The usage of the other pods that the budget allows for.
+    others: Bytes,
+    /// Whether the control is on, and there are BE pods.
+    is_watchful: bool,
     /// How many pods are at their limits.
     held_back: usize,
 }
@@ -61,7 +63,7 @@ struct Holder {
 impl PageCacheControl {
     /// Whether [`Self::glance`] is needed. A pod can read gigabytes between two ticks.
     pub fn is_watchful(&self) -> bool {
-        self.is_tight
+        self.is_watchful
     }
 
     /// The time until the next glance: too short to fill what is free, or much of a full node.
@@ -84,6 +86,12 @@ impl PageCacheControl {
         let follows_limits = self.is_hard && self.held_back > 0;
         if !has_grown && !follows_limits {
             return false;
+        }
+        if has_grown && let Ok(all) = node.layout.kubepods.memory_usage() {
+            // The other pods may have filled what was free at the tick.
+            let growth = (all - total - self.others).max(Bytes::ZERO);
+            self.budget = self.budget.map(|budget| budget - growth);
+            self.others += growth;
         }
         for pod in pods.borrowers_mut() {
             let usage = || pod.cgroup.as_ref()?.memory_usage().ok();
@@ -108,6 +116,8 @@ impl Control for PageCacheControl {
         (self.floor, self.free) = (FLOOR.of(for_pods), free);
         self.is_hard = node.layout.root.version == Version::V1;
         self.seen = node.best_effort.memory_usage().unwrap_or_default();
+        let [_, pods] = node.memory.0;
+        self.others = (pods.used + pods.inactive - self.seen).max(Bytes::ZERO);
     }
 
     fn decide(&mut self, pods: &mut Pods, _: &Settings) {
@@ -117,19 +127,14 @@ impl Control for PageCacheControl {
         };
         let holders: Vec<_> = pods.borrowers_mut().map(holder).collect();
         let limits = divide(self.budget, self.floor, &holders, self.is_hard);
-        let mut allowed = Bytes::ZERO;
         for (pod, limit) in pods.borrowers_mut().zip(limits) {
             let own = pod.spec.amounts.memory_limit.unwrap_or(UNLIMITED);
             let limit = if limit < own { limit } else { UNLIMITED };
             pod.cache
                 .set(limit, None, pod.usage.total - pod.usage.cache());
-            allowed += pod.memory.limit.unwrap_or(own);
         }
         self.held_back = pods.borrowers_mut().filter(|pod| is_held_back(pod)).count();
-        self.is_tight = self
-            .budget
-            .is_some_and(|budget| allowed > budget.max(Bytes::ZERO))
-            || self.held_back > 0;
+        self.is_watchful = self.budget.is_some() && !holders.is_empty();
     }
 
     /// On v1 the memory control writes the limit, as the lower of the two.
