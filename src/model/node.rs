@@ -1,6 +1,6 @@
 //! One node: its pods, its latest usage, and the sums that an offer is made of.
 
-use std::{collections::VecDeque, net::SocketAddr, time::Duration};
+use std::{collections::VecDeque, net::SocketAddr};
 
 use super::{
     breakdown::Breakdown,
@@ -12,15 +12,13 @@ use super::{
     qos::Class,
     reason::{Protection, Reason},
     throttle::Throttle,
-    time::{DAY, Moment},
+    time::Moment,
     tuning::Tuning,
     units::Resources,
     usage::{AgentHealth, Usage},
 };
 
 const MAX_DEPARTED: usize = 32;
-/// For how long usage outside pods is kept when reports leave it out.
-const SYSTEM_KEPT: Duration = DAY;
 
 /// The emergency stop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,8 +82,8 @@ pub struct Node {
     departed: VecDeque<PodKey>,
     /// Usage of pods we don't know, and of init and ephemeral containers.
     untracked: Resources,
-    /// Usage outside pods, and when it was last reported.
-    system: (Resources, Moment),
+    /// Usage outside pods. It is kept when a report leaves it out.
+    system: Resources,
 }
 
 impl Node {
@@ -225,9 +223,7 @@ impl Node {
         for container in self.containers_mut() {
             (container.history.iter_mut()).for_each(|history| history.cool_if_silent(usage.at));
         }
-        if usage.system.is_some() || usage.at.since(self.system.1) > SYSTEM_KEPT {
-            self.system = (usage.system.unwrap_or_default(), usage.at);
-        }
+        self.system = usage.system.unwrap_or(self.system);
         self.protection = usage
             .agent
             .map_or(Protection::Unprotected, |_| Protection::Enforcing);
@@ -273,10 +269,7 @@ impl Node {
         (self.protection, self.agent_limits) = (handover.protection, handover.limits);
         if handover.system_excess != Resources::ZERO {
             let (capacity, allocatable) = self.size();
-            self.system = (
-                capacity.saturating_sub(allocatable) + handover.system_excess,
-                now,
-            );
+            self.system = capacity.saturating_sub(allocatable) + handover.system_excess;
         }
         match handover.reason {
             Reason::NeverReported | Reason::Unlabelled | Reason::Disabled => {}
@@ -332,7 +325,7 @@ impl Node {
 
     /// The breakdown without what was learned.
     pub fn sums(&self, tuning: &Tuning) -> Breakdown {
-        let ((capacity, allocatable), (system, _)) = (self.size(), self.system);
+        let ((capacity, allocatable), system) = (self.size(), self.system);
         let [ceiling, lowered] = [Resources::ZERO, system]
             .map(|system| self.enforcer(tuning).ceiling(capacity, allocatable, system));
         let charges = self.pods.charges(tuning);
