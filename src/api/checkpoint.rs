@@ -16,7 +16,8 @@ use crate::model::{
     history::{History, Peak, Span},
     state::Saved,
     time::{DAY, Moment},
-    units::Bytes,
+    units::{Bytes, Resources},
+    volatility::Volatility,
 };
 
 const FORMAT: &str = "v1";
@@ -73,6 +74,11 @@ pub struct CheckpointStatus {
     memory_overflow: Option<Buckets>,
     /// The newest peak in `memoryHistogram`, which a higher sample may still replace.
     open_memory_peak: Option<OpenPeak>,
+    /// How far usage rises within an hour.
+    hourly_rise: Option<HourlyRise>,
+    /// For how long its workload had been watched before it, which counts towards its warm-up.
+    #[schemars(range(max = 4_294_967_295_u32))]
+    head_start_seconds: Option<u32>,
     /// Tells the pod from a later one of the same name.
     #[serde(rename = "podUID")]
     pod_uid: Option<String>,
@@ -98,6 +104,14 @@ struct OpenPeak {
     window_end: Moment,
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct HourlyRise {
+    root_mean_square: Resources,
+    /// Decayed.
+    hours: f32,
+}
+
 impl CheckpointStatus {
     pub fn new(history: &History, pod_uid: &str, now: Moment) -> Self {
         let ((cpu, cpu_overflow), (memory, memory_overflow)) =
@@ -118,6 +132,14 @@ impl CheckpointStatus {
             open_memory_peak: history
                 .open_peak
                 .map(|Peak { bytes, window_end }| OpenPeak { bytes, window_end }),
+            hourly_rise: history
+                .volatility
+                .store()
+                .map(|(root_mean_square, hours)| HourlyRise {
+                    root_mean_square,
+                    hours,
+                }),
+            head_start_seconds: history.head_start.as_secs().try_into().ok(),
             pod_uid: Some(pod_uid.into()),
         }
     }
@@ -168,6 +190,16 @@ impl CheckpointStatus {
             )?,
             open_peak,
             span,
+            volatility: self
+                .hourly_rise
+                .map(|it| Volatility::new(it.root_mean_square, it.hours))
+                .unwrap_or_default(),
+            head_start: Duration::from_secs(
+                self.head_start_seconds
+                    .filter(|_| span.is_some())
+                    .unwrap_or(0)
+                    .into(),
+            ),
         };
         let history = history.checked().ok_or(Unreadable::Empty)?;
         Ok(Saved {
@@ -310,7 +342,6 @@ mod tests {
     use crate::model::{
         testing::{minute, resources, seeded},
         tuning::Tuning,
-        units::Resources,
     };
 
     fn read(status: &Value) -> Result<Option<History>, String> {

@@ -21,6 +21,7 @@ use crate::model::{
     pod::{self as model, Role, pod_total},
     qos::{Class, QosLevel},
     units::Resources,
+    workloads::workload_key,
 };
 
 /// Selects the pods that take up room on a node. One that finishes looks deleted.
@@ -304,26 +305,23 @@ impl<Raw> Pod<Raw> {
         if infeasible { held } else { held.max(wanted) }
     }
 
-    /// The top-level owner, told from the names that Deployments and CronJobs give their
-    /// ReplicaSets and Jobs. That needs no lookup, which could fail and lose the history.
+    /// The top-level owner.
     fn workload(&self) -> Option<String> {
         let owner = self
             .owner_references()
             .iter()
             .find(|owner| owner.controller == Some(true))?;
-        let is_schedule_time =
-            |suffix: &str| suffix.len() >= 8 && suffix.bytes().all(|byte| byte.is_ascii_digit());
-        let template_hash = self.labels().get("pod-template-hash").map(String::as_str);
-        let (kind, name) = match (owner.kind.as_str(), owner.name.rsplit_once('-')) {
-            ("ReplicaSet", Some((name, suffix))) if Some(suffix) == template_hash => {
-                ("Deployment", name)
-            }
-            ("Job", Some((name, suffix))) if is_schedule_time(suffix) => ("CronJob", name),
-            (kind, _) => (kind, owner.name.as_str()),
-        };
-        Some(format!(
-            "{}/{kind}/{name}",
-            self.metadata.namespace.as_deref()?
+        let hash = self
+            .metadata
+            .labels
+            .as_ref()
+            .and_then(|it| it.get("pod-template-hash"));
+        let namespace = self.metadata.namespace.as_deref()?;
+        Some(workload_key(
+            namespace,
+            &owner.kind,
+            &owner.name,
+            |suffix| hash.is_some_and(|it| it == suffix),
         ))
     }
 }

@@ -83,6 +83,7 @@ schema!(Learned, {
         "version": {"type": "integer"},
         "lessons": {"type": "integer", "format": "int64", "description": "One every five minutes."},
         "state": {"type": "string", "description": "Opaque."},
+        "cluster": {"type": "string", "description": "What the whole cluster has learned. Opaque."},
     },
 });
 // Plain strings, so that a later release can add values.

@@ -22,7 +22,7 @@ use crate::{
     model::{
         quantity::QuantityError,
         time::{DAY, Moment},
-        units::{Amount, Bytes, Millicores},
+        units::{Amount, Bytes, Millicores, Resources},
     },
     replay::{
         NodeSize, Outcome, Settings,
@@ -59,6 +59,15 @@ pub struct Flags {
     /// Write a page with charts to this HTML file
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
+    /// Also say how many jobs of this size fit, such as 2,4Gi
+    #[arg(long, value_parser = job, value_name = "CPU,MEMORY")]
+    job: Option<Resources>,
+    /// The price of a core for an hour, to turn what is reclaimed into money
+    #[arg(long, value_parser = price, value_name = "PRICE")]
+    cpu_price: Option<f64>,
+    /// The price of a GiB of memory for an hour
+    #[arg(long, value_parser = price, value_name = "PRICE")]
+    memory_price: Option<f64>,
     /// How the figures are printed
     #[arg(short, long, value_enum, default_value = "text")]
     output: Format,
@@ -101,6 +110,8 @@ impl Flags {
             },
             offers: self.offers.is_some(),
             report: self.report.is_some(),
+            job: self.job,
+            prices: [self.cpu_price, self.memory_price],
         };
         self.check_outputs()?;
         let mut outcome = self.replay(settings)?;
@@ -242,6 +253,26 @@ fn save(
 
 fn size<A: Amount + FromStr<Err = QuantityError>>(text: &str) -> anyhow::Result<A> {
     trace::above_zero(text.parse()?)
+}
+
+fn job(text: &str) -> Result<Resources, &'static str> {
+    let amounts = text.split_once(',').and_then(|(cpu, memory)| {
+        Some(Resources::new(
+            cpu.trim().parse().ok()?,
+            memory.trim().parse().ok()?,
+        ))
+    });
+    // A memory without its unit would be a few bytes.
+    (amounts.filter(|job| job.cpu.0 > 0 && job.memory >= Bytes::mebibytes(1)))
+        .ok_or("expected cores above 0 and at least 1Mi of memory, such as 2,4Gi")
+}
+
+fn price(text: &str) -> Result<f64, &'static str> {
+    (text
+        .parse()
+        .ok()
+        .filter(|price| (0.0..1e12).contains(price)))
+    .ok_or("expected a number such as 0.03, without a currency")
 }
 
 /// A [`period`], or whole days or weeks as Prometheus writes them.

@@ -73,10 +73,7 @@ impl Parts {
 
     fn recommend<T>(&self, then: impl FnOnce(&Recommendation<'_>) -> T) -> T {
         let state = self.state.read();
-        then(
-            &Recommendation::new("n", state.node("n").unwrap(), &self.policies, true, now())
-                .unwrap(),
-        )
+        then(&Recommendation::new("n", &state, &self.policies, true, now()).unwrap())
     }
 
     fn outcome(&self) -> (Reason, i64) {

@@ -7,7 +7,11 @@
 //! The policy sets the margin and the demand. "Past limits" is what keeps the room within the
 //! agent's [limits](super::limits).
 
-use super::{tuning::OfferPolicy, units::Resources};
+use std::time::Duration;
+
+use super::{
+    pod::Container, tuning::OfferPolicy, units::Resources, units::Share, volatility::Volatility,
+};
 
 /// What a policy holds back.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -16,7 +20,41 @@ pub struct Reserve {
     pub margin: Resources,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// After this long on a node, a container is wholly part of what that node has learned.
+pub const SETTLING_TIME: Duration = Duration::from_hours(36);
+
+/// What a node's pods tell of its next hour, apart from their usage.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Outlook {
+    /// Of all pods, as the scheduler counts them.
+    pub requests: Resources,
+    /// How far the sampled pods are below their estimates.
+    pub idle: Resources,
+    /// The sum of their containers' [variances](Volatility::variance).
+    pub variance: [f32; 2],
+    /// Their size, which is the higher of request and usage, and how much of it is new to the node.
+    pub size: Resources,
+    pub unsettled: Resources,
+}
+
+impl Outlook {
+    pub(super) fn add(&mut self, container: &Container) {
+        let (size, history) = (
+            container.request.max(container.latest),
+            container.history.as_deref(),
+        );
+        let variance = history
+            .map_or_else(Volatility::default, |it| it.volatility)
+            .variance(size);
+        let age = history.map_or(Duration::ZERO, |it| it.age());
+        let new = Share::clamped(1.0 - age.div_duration_f64(SETTLING_TIME));
+        self.variance = [0, 1].map(|index| self.variance[index] + variance[index]);
+        self.size += size;
+        self.unsettled += Resources::new(new.of(size.cpu), new.of(size.memory));
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Breakdown {
     pub policy: OfferPolicy,
     pub allocatable: Resources,
@@ -29,8 +67,9 @@ pub struct Breakdown {
     pub estimated: Resources,
     /// The same pods' latest total.
     pub measured: Resources,
-    /// What pods in warm-up are charged beyond their latest usage.
+    /// What pods that have just started are charged beyond their latest usage.
     pub warming: Resources,
+    pub outlook: Outlook,
     pub calibrated: Reserve,
     /// Usage outside pods, beyond what kubelet reserves for it.
     pub system_excess: Resources,

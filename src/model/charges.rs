@@ -5,6 +5,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use super::{
+    breakdown::Outlook,
     pod::Pod,
     qos::Class,
     time::Moment,
@@ -21,6 +22,7 @@ pub struct Charges {
     pub measured: Resources,
     pub warming: Resources,
     pub be_requests: Resources,
+    pub outlook: Outlook,
     /// The earliest `last_seen` of a container that is not BE and may be running.
     pub longest_unseen: Option<Moment>,
 }
@@ -30,6 +32,7 @@ impl Charges {
         let mut sums = Self::default();
         for pod in pods {
             sums.be_requests += pod.be_requests;
+            sums.outlook.requests += pod.requests;
             let running = (pod.containers.iter())
                 .filter(|it| pod.class != Class::BestEffort && it.is_running != Some(false));
             sums.longest_unseen = running
@@ -47,7 +50,9 @@ impl Charges {
                     let (estimate, latest) = (pod.estimate(tuning), pod.latest());
                     sums.estimated += estimate;
                     sums.measured += latest;
-                    if !pod.is_warm(tuning) {
+                    sums.outlook.idle += estimate.saturating_sub(latest);
+                    pod.containers.iter().for_each(|it| sums.outlook.add(it));
+                    if !pod.has_started_up(tuning) {
                         sums.warming += estimate.saturating_sub(latest);
                     }
                 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::{
     breakdown::Breakdown,
+    calibration::Pool,
     node::{Node, NodeFacts, Stop},
     offer::Offer,
     pod::Pod,
@@ -15,7 +16,7 @@ use super::{
     units::{Bytes, Millicores, Resources},
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Decision {
     /// What the Node should show. `None` takes the resources away.
     pub offer: Option<Resources>,
@@ -56,17 +57,23 @@ impl Decision {
 
 impl Node {
     /// Decides the node's own offer. `None` for a node that is none of our business.
-    pub fn decide(&self, tuning: &Tuning, now: Moment) -> Option<Decision> {
-        self.decide_for(self.offer(), tuning, now)
+    pub fn decide(&self, pool: &Pool, tuning: &Tuning, now: Moment) -> Option<Decision> {
+        self.decide_for(self.offer(), pool, tuning, now)
     }
 
     /// Decides what follows the `standing` offer.
-    pub fn decide_for(&self, standing: &Offer, tuning: &Tuning, now: Moment) -> Option<Decision> {
+    pub fn decide_for(
+        &self,
+        standing: &Offer,
+        pool: &Pool,
+        tuning: &Tuning,
+        now: Moment,
+    ) -> Option<Decision> {
         let facts = self.facts.as_ref()?;
         if !facts.colocation && !facts.keeps_agent && standing.published.amounts().is_none() {
             return None;
         }
-        let breakdown = standing.breakdown(self.sums(tuning), tuning);
+        let breakdown = standing.breakdown(self.sums(tuning), pool, tuning);
         let reason = self.reason(facts, &breakdown, tuning, now);
         let room = breakdown.room();
         let no_new_room = standing

@@ -7,6 +7,7 @@ use super::{
     time::{DAY, Moment},
     tuning::Percentiles,
     units::{Bytes, Millicores, Resources},
+    volatility::Volatility,
 };
 
 // Both weights are part of the checkpoint format.
@@ -17,6 +18,8 @@ const MEMORY_PEAK_WEIGHT: f32 = 1.0;
 pub const RETENTION: Duration = DAY.saturating_mul(8);
 /// After a longer gap, a new sample can soon outweigh all earlier ones, so warm-up begins again.
 const LONGEST_WARM_GAP: Duration = DAY;
+/// Leaves room for a nightly job that runs late.
+const LONGEST_HEAD_START_GAP: Duration = Duration::from_hours(36);
 /// After this long, inherited CPU samples weigh too little to hide a container's own.
 const OWN_CPU_KEPT: Duration = DAY.saturating_mul(3);
 
@@ -30,6 +33,9 @@ pub struct History {
     pub open_peak: Option<Peak>,
     /// The container's own samples. `None` if all that it has is inherited.
     pub span: Option<Span>,
+    pub volatility: Volatility,
+    /// For how long its workload had been watched before it. That counts towards its warm-up.
+    pub head_start: Duration,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,10 +52,11 @@ pub struct Span {
 }
 
 impl History {
-    /// The pooled usage of `relatives`, weighing as much as one of them. It ends no warm-up.
+    /// The pooled usage of `relatives`, weighing as much as one of them. By itself it ends no warm-up.
     pub fn inherited(relatives: &[&Self]) -> Self {
         let mut history = Self {
             own_cpu: Some(Box::default()),
+            volatility: Volatility::inherited(relatives.iter().map(|it| it.volatility)),
             ..Self::default()
         };
         for relative in relatives {
@@ -66,6 +73,10 @@ impl History {
         let unbroken = self
             .span
             .filter(|span| at.since(span.last) <= LONGEST_WARM_GAP);
+        if unbroken != self.span {
+            self.head_start = Duration::ZERO;
+        }
+        self.volatility.record(at, usage);
         let first = unbroken.map_or(at, |span| span.first);
         let samples = self.span.map_or(0, |span| span.samples).saturating_add(1);
         self.span = Some(Span {
@@ -130,7 +141,7 @@ impl History {
     pub fn cool_if_silent(&mut self, now: Moment) {
         if let Some(span) = (self.span.as_mut()).filter(|it| now.since(it.last) > LONGEST_WARM_GAP)
         {
-            span.first = span.last;
+            (span.first, self.head_start) = (span.last, Duration::ZERO);
         }
     }
 
@@ -179,9 +190,25 @@ impl History {
         )
     }
 
+    /// For how long the container itself has been sampled without a long gap.
+    pub fn age(&self) -> Duration {
+        (self.span).map_or(Duration::ZERO, |span| span.last.since(span.first))
+    }
+
     pub fn is_warm(&self, warm_up: Duration) -> bool {
-        self.span
-            .is_some_and(|span| span.last.since(span.first) >= warm_up)
+        let is_known = self.span.is_some() || !self.head_start.is_zero();
+        is_known && self.age() + self.head_start >= warm_up
+    }
+
+    /// The head start that it gives to a sibling that begins at `now`.
+    pub fn head_start_for_sibling(&self, now: Moment) -> Duration {
+        match self
+            .last_sample()
+            .filter(|last| now.since(*last) <= LONGEST_HEAD_START_GAP)
+        {
+            Some(_) => (self.age() + self.head_start).min(RETENTION),
+            None => Duration::ZERO,
+        }
     }
 
     pub fn last_sample(&self) -> Option<Moment> {

@@ -22,7 +22,8 @@ pub mod timeline;
 pub mod tuning;
 pub mod units;
 pub mod usage;
-mod workloads;
+pub mod volatility;
+pub mod workloads;
 
 #[cfg(test)]
 pub mod testing;

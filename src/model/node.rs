@@ -4,7 +4,7 @@ use std::{collections::VecDeque, net::SocketAddr};
 
 use super::{
     breakdown::Breakdown,
-    calibration::{Calibration, Overruns},
+    calibration::Calibration,
     charges::ChargedPods,
     limits::{Enforcer, Limits, system_excess},
     offer::{Offer, Published},
@@ -293,14 +293,6 @@ impl Node {
         }
     }
 
-    /// Learns from the report just recorded. Returns the checks of offers that it completed.
-    pub fn calibrate(&mut self, tuning: &Tuning) -> Overruns {
-        let Some(at) = self.last_report else {
-            return Overruns::default();
-        };
-        self.offer.calibrate(at, &self.sums(tuning), tuning)
-    }
-
     /// Capacity and allocatable.
     fn size(&self) -> (Resources, Resources) {
         (self.facts.as_ref()).map_or_else(Default::default, |it| (it.capacity, it.allocatable))
@@ -341,6 +333,7 @@ impl Node {
             estimated: charges.estimated,
             measured: charges.measured + self.untracked,
             warming: charges.warming,
+            outlook: charges.outlook,
             system_excess: system_excess(capacity, allocatable, system),
             ceiling,
             system_cost: ceiling.saturating_sub(lowered),

@@ -2,7 +2,7 @@
 
 use super::{
     breakdown::Breakdown,
-    calibration::{Calibration, Overruns},
+    calibration::{Calibration, Overruns, Pool},
     time::Moment,
     tuning::Tuning,
     units::{Bytes, Millicores, Resources},
@@ -65,14 +65,20 @@ impl Offer {
 
     /// Learns from the report made `at`, which `sums` adds up. Returns the checks of earlier
     /// offers that it completed.
-    pub fn calibrate(&mut self, at: Moment, sums: &Breakdown, tuning: &Tuning) -> Overruns {
+    pub fn calibrate(
+        &mut self,
+        at: Moment,
+        sums: &Breakdown,
+        pool: &mut Pool,
+        tuning: &Tuning,
+    ) -> Overruns {
         let published = self.published.amounts().unwrap_or_default();
-        (self.calibration.get_or_insert_default()).update(at, sums, published, tuning.risks)
+        (self.calibration.get_or_insert_default()).update(at, sums, published, pool, tuning.risks)
     }
 
     /// Adds what the calibrated policy holds back to `sums`.
-    pub fn breakdown(&self, sums: Breakdown, tuning: &Tuning) -> Breakdown {
-        (self.calibration().unwrap_or(&Calibration::default())).applied_to(sums, tuning)
+    pub fn breakdown(&self, sums: Breakdown, pool: &Pool, tuning: &Tuning) -> Breakdown {
+        (self.calibration().unwrap_or(&Calibration::default())).applied_to(sums, pool, tuning)
     }
 
     pub fn scored_forecasts(&self) -> u64 {

@@ -1,6 +1,6 @@
 //! A pod on a node, and what it is charged.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use compact_str::CompactString;
 
@@ -84,6 +84,27 @@ impl Container {
             .is_some_and(|history| history.is_warm(tuning.warm_up))
     }
 
+    /// The pooled history of `relatives`, if there are any. Those that asked for at least as much
+    /// also shorten the warm-up: a larger request tells of a change.
+    pub(super) fn inheritance<'a>(
+        &self,
+        relatives: impl Iterator<Item = &'a Self>,
+        now: Moment,
+    ) -> Option<History> {
+        let (mut histories, mut head_start) = (Vec::new(), Duration::ZERO);
+        for relative in relatives {
+            let history = relative.history.as_deref()?;
+            if !self.request.any_above(relative.request) {
+                head_start = head_start.max(history.head_start_for_sibling(now));
+            }
+            histories.push(history);
+        }
+        (!histories.is_empty()).then(|| History {
+            head_start,
+            ..History::inherited(&histories)
+        })
+    }
+
     fn estimate(&self, tuning: &Tuning) -> Resources {
         self.history.as_ref().map_or(Resources::ZERO, |history| {
             history.estimate(tuning.percentiles)
@@ -108,6 +129,12 @@ impl Pod {
         self.containers
             .iter()
             .all(|container| container.is_warm(tuning))
+    }
+
+    /// Whether each container's own samples span the warm-up.
+    pub fn has_started_up(&self, tuning: &Tuning) -> bool {
+        let mut histories = self.containers.iter().map(|it| it.history.as_ref());
+        histories.all(|it| it.is_some_and(|it| it.span.is_some() && it.age() >= tuning.warm_up))
     }
 
     pub fn latest(&self) -> Resources {

@@ -9,11 +9,13 @@ use compact_str::CompactString;
 use parking_lot::RwLock;
 
 use super::{
+    calibration::{Overruns, Pool},
     history::History,
     node::{Node, NodeFacts},
     pod::{Container, Pod, PodKey},
     qos::Class,
     time::Moment,
+    tuning::Tuning,
     usage::Usage,
     workloads::Workloads,
 };
@@ -48,6 +50,7 @@ pub struct ClusterState {
     nodes: BTreeMap<NodeName, Box<Node>>,
     placement: HashMap<PodKey, NodeName>,
     workloads: Workloads,
+    pub pool: Pool,
     /// Histories whose pod we haven't seen. Each goes when its checkpoint does.
     unclaimed: BTreeMap<PodKey, Vec<Saved>>,
     /// The time of the newest report of any node.
@@ -165,10 +168,10 @@ impl ClusterState {
             return;
         };
         // An earlier pod of the same name is only a sibling.
-        let history = if same_pod {
-            saved.history
-        } else {
-            History::inherited(&[&saved.history])
+        let history = match (same_pod, &container.history) {
+            (true, _) => saved.history,
+            (false, None) => History::inherited(&[&saved.history]),
+            (false, Some(_)) => return,
         };
         container.saved_through = history.last_sample();
         container.history.get_or_insert_default().restore(history);
@@ -221,6 +224,16 @@ impl ClusterState {
         Ok(())
     }
 
+    /// Lets a node and the pool learn from the report just recorded. Returns the checks of earlier
+    /// offers that it completed.
+    pub fn calibrate(&mut self, name: &str, tuning: &Tuning) -> Overruns {
+        let reported = (self.nodes.get_mut(name)).and_then(|node| Some((node.last_report?, node)));
+        reported.map_or_else(Overruns::default, |(at, node)| {
+            let sums = node.sums(tuning);
+            node.offer.calibrate(at, &sums, &mut self.pool, tuning)
+        })
+    }
+
     /// Gives each container without any history that of its siblings.
     fn inherit(&mut self, key: &str) {
         let Some((_, pod)) = self.pod(key) else {
@@ -233,23 +246,20 @@ impl ClusterState {
         else {
             return;
         };
-        let legacy = |container: &Container| {
+        let inheritance = |container: &Container| {
             let siblings = workload.pods.iter().take(SIBLINGS_SEARCHED);
-            let living = siblings.filter_map(|sibling| {
-                self.pod(sibling)?
-                    .1
-                    .container(&container.name)?
-                    .history
-                    .as_deref()
-            });
-            let relatives: Vec<_> = (workload.departed(&container.name).into_iter())
-                .chain(living.filter(|history| history.span.is_some()))
-                .take(SIBLINGS_POOLED)
-                .collect();
-            (!relatives.is_empty())
-                .then(|| (container.name.clone(), History::inherited(&relatives)))
+            let living =
+                siblings.filter_map(|sibling| self.pod(sibling)?.1.container(&container.name));
+            let relatives = (workload.departed(&container.name).into_iter().chain(living))
+                .filter(|relative| relative.last_sample().is_some())
+                .take(SIBLINGS_POOLED);
+            let history = container.inheritance(relatives, self.newest_report)?;
+            Some((container.name.clone(), history))
         };
-        for (name, history) in blank_containers(pod).filter_map(legacy).collect::<Vec<_>>() {
+        for (name, history) in blank_containers(pod)
+            .filter_map(inheritance)
+            .collect::<Vec<_>>()
+        {
             if let Some(container) = self.pod_mut(key).and_then(|pod| pod.container_mut(&name)) {
                 container.history = Some(Box::new(history));
             }

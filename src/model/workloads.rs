@@ -5,16 +5,32 @@ use std::{
     sync::Arc,
 };
 
-use compact_str::CompactString;
-
 use super::{
-    history::History,
-    pod::{Pod, PodKey},
+    pod::{Container, Pod, PodKey},
     time::Moment,
 };
 
 /// Workloads without any pod are remembered, as a CronJob is between runs, but only this many.
 const MAX_VACANT: usize = 4096;
+
+/// The key of the workload that an owner of pods belongs to, told from the names that Deployments
+/// and CronJobs give their ReplicaSets and Jobs. That needs no lookup, which could fail and lose
+/// the history.
+pub fn workload_key(
+    namespace: &str,
+    kind: &str,
+    name: &str,
+    is_template_hash: impl Fn(&str) -> bool,
+) -> String {
+    let is_schedule_time =
+        |suffix: &str| suffix.len() >= 8 && suffix.bytes().all(|byte| byte.is_ascii_digit());
+    let (kind, name) = match (kind, name.rsplit_once('-')) {
+        ("ReplicaSet", Some((name, suffix))) if is_template_hash(suffix) => ("Deployment", name),
+        ("Job", Some((name, suffix))) if is_schedule_time(suffix) => ("CronJob", name),
+        _ => (kind, name),
+    };
+    format!("{namespace}/{kind}/{name}")
+}
 
 #[derive(Default)]
 pub struct Workloads {
@@ -27,16 +43,14 @@ pub struct Workloads {
 #[derive(Default)]
 pub struct Workload {
     pub pods: BTreeSet<PodKey>,
-    departed: Vec<(CompactString, Box<History>)>,
+    /// The containers of the last pod to leave that had samples.
+    departed: Vec<Container>,
     vacancy: Option<u64>,
 }
 
 impl Workload {
-    pub fn departed(&self, container: &str) -> Option<&History> {
-        self.departed
-            .iter()
-            .find(|(name, _)| name == container)
-            .map(|(_, history)| &**history)
+    pub fn departed(&self, container: &str) -> Option<&Container> {
+        self.departed.iter().find(|it| it.name == container)
     }
 }
 
@@ -63,14 +77,8 @@ impl Workloads {
             return;
         };
         workload.pods.remove(&pod.key);
-        let mut learned: Vec<_> = (pod.containers.into_iter())
-            .filter_map(|container| {
-                Some((
-                    container.name,
-                    container.history.filter(|history| history.span.is_some())?,
-                ))
-            })
-            .collect();
+        let mut learned = pod.containers.into_vec();
+        learned.retain(|container| container.last_sample().is_some());
         if !learned.is_empty() {
             learned.shrink_to_fit();
             workload.departed = learned;
@@ -94,9 +102,11 @@ impl Workloads {
 
     pub fn forget_expired(&mut self, now: Moment) {
         self.all.retain(|_, workload| {
-            workload
-                .departed
-                .retain(|(_, history)| !history.is_expired(now));
+            workload.departed.retain(|it| {
+                it.history
+                    .as_ref()
+                    .is_some_and(|history| !history.is_expired(now))
+            });
             !workload.pods.is_empty() || !workload.departed.is_empty()
         });
         self.vacant.retain(|_, key| self.all.contains_key(key));

@@ -1,6 +1,6 @@
 //! Turns one node's rows into the pod events and usage reports that the operator would get.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use anyhow::{Context, bail, ensure};
 use compact_str::CompactString;
@@ -9,6 +9,7 @@ use super::{NodeSize, Row};
 use crate::model::{
     node::NodeFacts,
     pod::{Container, Pod, PodKey},
+    qos::Class,
     state::ClusterState,
     time::Moment,
     units::Resources,
@@ -19,6 +20,9 @@ use crate::model::{
 pub const SHORTEST_PERIOD: Duration = Duration::from_secs(10);
 /// Far more than a kubelet runs.
 const MOST_ROWS: usize = 100_000;
+
+/// cAdvisor's name for a pod's sandbox.
+const PAUSE: &str = "POD";
 
 pub struct Feeder {
     pub name: CompactString,
@@ -60,7 +64,13 @@ impl Feeder {
     pub fn report(&mut self, state: &mut ClusterState, at: Moment) -> anyhow::Result<()> {
         self.rows
             .sort_unstable_by(|left, right| identity(left).cmp(&identity(right)));
-        self.update_size(state)?;
+        self.drop_pod_totals();
+        let size = self.update_size(state)?;
+        for row in &self.rows {
+            if let Some(cause) = row.absurdity(size) {
+                bail!("line {}: {cause}", row.line);
+            }
+        }
         if !is_same_spec(&self.rows, &self.running) {
             self.drop_repeats()?;
             self.check_times_agree(at)?;
@@ -68,6 +78,11 @@ impl Feeder {
         }
         std::mem::swap(&mut self.rows, &mut self.running);
         self.rows.clear();
+        self.record(state, at)
+    }
+
+    /// Reports the usage of the containers that run.
+    pub fn record(&self, state: &mut ClusterState, at: Moment) -> anyhow::Result<()> {
         let containers = (self.running.iter().zip(&self.keys)).map(|(row, pod)| ContainerUsage {
             pod,
             container: &row.container,
@@ -85,6 +100,46 @@ impl Feeder {
             );
         }
         Ok(())
+    }
+
+    pub fn stop_pods(&mut self, state: &mut ClusterState) {
+        self.running.clear();
+        self.keys.drain(..).for_each(|key| state.remove_pod(&key));
+    }
+
+    /// What each namespace's running containers request but don't use.
+    pub fn unused(&self) -> impl Iterator<Item = (&str, Resources)> {
+        fn namespace(row: &Row) -> &str {
+            row.pod
+                .split_once('/')
+                .map_or("", |(namespace, _)| namespace)
+        }
+        (self
+            .running
+            .chunk_by(|left, right| namespace(left) == namespace(right)))
+        .map(|rows| {
+            let lenders = rows.iter().filter(|row| row.class != Class::BestEffort);
+            (
+                namespace(&rows[0]),
+                lenders
+                    .map(|row| row.request.saturating_sub(row.used))
+                    .sum(),
+            )
+        })
+    }
+
+    /// Drops the row that has no container, as cAdvisor's total of a pod, beside its containers' own.
+    fn drop_pod_totals(&mut self) {
+        let is_total = |row: &Row| row.container.is_empty();
+        if self.rows.iter().any(is_total) {
+            let named = self
+                .rows
+                .iter()
+                .filter(|row| !is_total(row) && row.container != PAUSE);
+            let detailed: HashSet<_> = named.map(|row| row.pod.clone()).collect();
+            self.rows
+                .retain(|row| !is_total(row) || !detailed.contains(&row.pod));
+        }
     }
 
     fn drop_repeats(&mut self) -> anyhow::Result<()> {
@@ -111,7 +166,8 @@ impl Feeder {
         Ok(())
     }
 
-    fn update_size(&mut self, state: &mut ClusterState) -> anyhow::Result<()> {
+    /// Returns the node's allocatable.
+    fn update_size(&mut self, state: &mut ClusterState) -> anyhow::Result<Resources> {
         let mut given = NodeSize::default();
         for row in &self.rows {
             ensure!(
@@ -123,10 +179,8 @@ impl Feeder {
             given = given.or(row.node_size);
         }
         let size = given.or(self.size);
-        if size == self.size && state.node(&self.name).is_some() {
-            return Ok(());
-        }
-        self.size = size;
+        let is_known =
+            std::mem::replace(&mut self.size, size) == size && state.node(&self.name).is_some();
         let unknown = |what: &str| {
             format!(
                 "the {what} of the node {:?} is unknown: pass --node-{what}",
@@ -143,8 +197,10 @@ impl Feeder {
             allocatable,
             ..NodeFacts::default()
         };
-        state.put_node(&self.name, facts);
-        Ok(())
+        if !is_known {
+            state.put_node(&self.name, facts);
+        }
+        Ok(allocatable)
     }
 
     fn check_times_agree(&self, at: Moment) -> anyhow::Result<()> {
@@ -166,7 +222,7 @@ impl Feeder {
     fn update_pods(&mut self, state: &mut ClusterState) {
         let earlier = std::mem::take(&mut self.keys);
         for rows in self.rows.chunk_by(|left, right| left.pod == right.pod) {
-            let name = &rows[0].pod;
+            let (name, workload) = (&rows[0].pod, &rows[0].workload);
             // A trace may have namesakes on two nodes at once, which a cluster can't.
             let key: PodKey = format!("{name} on {}", self.name).into();
             self.keys.extend(rows.iter().map(|_| key.clone()));
@@ -177,9 +233,15 @@ impl Feeder {
                 key,
                 uid: Box::default(),
                 class: rows[0].class,
-                // So a pod that comes back inherits its history, as a StatefulSet's does.
-                workload: Some(Arc::from(name.as_str())),
-                requests: rows.iter().map(|row| row.request).sum(),
+                // Without one, a pod that comes back inherits its history, as a StatefulSet's does.
+                workload: Some(Arc::from(
+                    if workload.is_empty() { name } else { workload }.as_str(),
+                )),
+                requests: rows
+                    .iter()
+                    .filter(|row| row.class != Class::BestEffort)
+                    .map(|row| row.request)
+                    .sum(),
                 be_requests: Resources::ZERO,
                 leaving: false,
                 containers: containers.collect(),

@@ -2,6 +2,9 @@
 
 mod engine;
 mod feeder;
+mod node;
+mod offers_file;
+mod outcome;
 pub mod prometheus;
 pub mod report;
 mod rhythm;
@@ -11,10 +14,12 @@ pub mod summary;
 #[cfg(test)]
 mod tests;
 mod timeline;
+mod totals;
 pub mod trace;
+mod verdict;
 
 use compact_str::CompactString;
-pub use engine::Outcome;
+pub use outcome::Outcome;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
@@ -33,6 +38,10 @@ pub struct Settings {
     pub offers: bool,
     /// Whether to gather what only the HTML report needs.
     pub report: bool,
+    /// The size of a job to count.
+    pub job: Option<Resources>,
+    /// Of a core-hour and of a GiB-hour.
+    pub prices: [Option<f64>; 2],
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -60,10 +69,27 @@ pub struct Row {
     /// `namespace/name`
     pod: CompactString,
     container: CompactString,
+    /// The same for pods that inherit from each other. Empty if only pods of one name do.
+    workload: CompactString,
     used: Resources,
     request: Resources,
     class: Class,
     node_size: NodeSize,
+}
+
+impl Row {
+    /// Its first amount that a node of this `size` can't hold even roughly, as from a wrong unit.
+    fn absurdity(&self, size: Resources) -> Option<String> {
+        let largest = self.used.max(self.request);
+        if largest.cpu > size.cpu + size.cpu {
+            let (cores, most) = (largest.cpu.cores(), size.cpu.cores());
+            return Some(format!(
+                "{cores} cores on a node of {most}. Write m after millicores"
+            ));
+        }
+        (largest.memory > size.memory + size.memory)
+            .then(|| format!("{} of memory on a node of {}", largest.memory, size.memory))
+    }
 }
 
 /// CPU, then memory, in millicores and bytes.

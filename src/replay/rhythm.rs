@@ -17,18 +17,29 @@ pub struct Rhythm {
 }
 
 impl Rhythm {
-    pub fn note(&mut self, step: u64, at: Moment, has_rows: bool) {
+    pub fn note(&mut self, step: u64, at: Moment) {
         self.is_in_step = self.last.is_some_and(|(last, _)| last + 1 == step);
         self.last = Some((step, at));
-        if has_rows && let Some(earlier) = self.last_rows.replace(at) {
+        if let Some(earlier) = self.last_rows.replace(at) {
             self.period = Some(at.since(earlier));
         }
+    }
+
+    /// The time between its steps, as far as that is known.
+    pub fn usual_period(&self) -> Duration {
+        self.period.unwrap_or(LONGEST_PERIOD)
+    }
+
+    /// Notes that it has missed a step, so that its absence isn't taken for its period.
+    pub fn pause(&mut self, at: Moment) {
+        self.period = self.period.or(self.last_rows.map(|last| at.since(last)));
+        self.last_rows = None;
     }
 
     pub fn has_missed(&self, step: u64, at: Moment) -> bool {
         self.last.is_some_and(|(last_step, last_at)| {
             (self.is_in_step && last_step + 1 == step)
-                || at.since(last_at) >= self.period.unwrap_or(LONGEST_PERIOD) * 3 / 2
+                || at.since(last_at) >= self.usual_period() * 3 / 2
         })
     }
 }

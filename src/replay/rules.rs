@@ -5,6 +5,7 @@ use std::{collections::VecDeque, time::Duration};
 use super::Settings;
 use crate::model::{
     breakdown::Breakdown,
+    calibration::Pool,
     node::Node,
     offer::Offer,
     time::Moment,
@@ -98,13 +99,20 @@ pub struct Memory {
 
 impl Memory {
     /// The offer once `node` has recorded the report made `at`, which `sums` adds up.
-    pub fn offer(&mut self, rule: &Rule, node: &Node, sums: &Breakdown, at: Moment) -> Resources {
+    pub fn offer(
+        &mut self,
+        rule: &Rule,
+        pool: &mut Pool,
+        node: &Node,
+        sums: &Breakdown,
+        at: Moment,
+    ) -> Resources {
         match rule {
             Rule::Ours(tuning) => {
                 if tuning.policy == OfferPolicy::Calibrated {
-                    self.offer.calibrate(at, sums, tuning);
+                    self.offer.calibrate(at, sums, pool, tuning);
                 }
-                let decision = node.decide_for(&self.offer, tuning, at);
+                let decision = node.decide_for(&self.offer, pool, tuning, at);
                 let offer = decision.and_then(|decision| decision.offer);
                 self.offer.publish(offer);
                 offer.unwrap_or_default()

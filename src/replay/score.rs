@@ -1,6 +1,6 @@
 //! Checks one node's offers against the hour that followed each.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, iter, time::Duration};
 
 use super::{each, shares};
 use crate::model::{
@@ -15,13 +15,23 @@ pub struct Step {
     /// The part of `size` within the agent's limits.
     pub ceiling: Resources,
     pub used: Resources,
+    pub requested: Resources,
     /// One for each rule.
     pub offers: Box<[Resources]>,
+}
+
+impl Step {
+    /// The part of `offer` that pods had requested, and that no scheduler could have filled.
+    pub fn reclaimed(&self, offer: Resources) -> Resources {
+        offer.saturating_sub(self.size.saturating_sub(self.requested))
+    }
 }
 
 /// A step and the highest usage of the hour after it.
 pub struct Judged {
     pub step: Step,
+    /// Until the node's next step.
+    pub lasted: Duration,
     peak: Resources,
 }
 
@@ -50,15 +60,27 @@ impl Waiting {
             }
         }
         self.0.push_back((step, None));
-        std::iter::from_fn(move || self.0.pop_front_if(|(step, _)| now >= step.at + HORIZON))
-            .filter_map(|(step, peak)| Some(Judged { step, peak: peak? }))
+        iter::from_fn(move || {
+            let (step, peak) = self.0.pop_front_if(|(step, _)| now >= step.at + HORIZON)?;
+            let lasted = self.0.front()?.0.at.since(step.at);
+            Some(peak.map(|peak| Judged { step, lasted, peak }))
+        })
+        .flatten()
     }
 
-    /// The last hour's steps, judged by what little is known.
-    pub fn rest(self) -> impl Iterator<Item = Judged> {
-        self.0.into_iter().map(|(step, peak)| Judged {
-            peak: peak.unwrap_or(step.used),
-            step,
+    /// Yields the last hour's steps, judged by what little is known. The last one lasts `period`.
+    pub fn drain(&mut self, period: Duration) -> impl Iterator<Item = Judged> {
+        iter::from_fn(move || {
+            let (step, peak) = self.0.pop_front()?;
+            let lasted = self
+                .0
+                .front()
+                .map_or(period, |(next, _)| next.at.since(step.at));
+            Some(Judged {
+                peak: peak.unwrap_or(step.used),
+                step,
+                lasted,
+            })
         })
     }
 }
@@ -67,15 +89,20 @@ impl Waiting {
 #[derive(Clone, Copy, Default)]
 pub struct Sums {
     pub share: f64,
-    pub amount: f64,
+    /// Of amounts times the seconds for which they stood.
+    pub offered: f64,
+    pub reclaimed: f64,
     pub overruns: u64,
 }
 
 #[derive(Default)]
 pub struct Tally {
     pub steps: u64,
-    /// The first step and the last.
+    /// From the first step to the end of the last.
     pub span: Option<(Moment, Moment)>,
+    /// For how long the node was there, and its size times that.
+    pub seconds: f64,
+    pub size: [f64; 2],
     /// For each rule, then for the oracle.
     pub sums: Vec<[Sums; 2]>,
 }
@@ -84,7 +111,11 @@ impl Tally {
     pub fn add(&mut self, judged: &Judged) {
         let step = &judged.step;
         self.steps += 1;
-        self.span.get_or_insert((step.at, step.at)).1 = step.at;
+        self.span.get_or_insert((step.at, step.at)).1 = step.at + judged.lasted;
+        let seconds = judged.lasted.as_secs_f64();
+        self.seconds += seconds;
+        self.size =
+            [0, 1].map(|resource| self.size[resource] + each(step.size)[resource] * seconds);
         self.sums.resize(step.offers.len() + 1, Default::default());
         let oracle = step.ceiling.saturating_sub(judged.peak);
         for (sums, offer) in self
@@ -95,7 +126,8 @@ impl Tally {
             let (shares, overruns) = (shares(*offer, step.size), judged.overruns(*offer));
             for (resource, sums) in sums.iter_mut().enumerate() {
                 sums.share += shares[resource];
-                sums.amount += each(*offer)[resource];
+                sums.offered += each(*offer)[resource] * seconds;
+                sums.reclaimed += each(step.reclaimed(*offer))[resource] * seconds;
                 sums.overruns += u64::from(overruns[resource]);
             }
         }

@@ -1,38 +1,27 @@
 //! The figures of a replay, for people and as JSON.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
 use comfy_table::{CellAlignment, Table, presets::NOTHING};
 use serde::Serialize;
 
 use super::{
-    engine::{NodeOutcome, Outcome},
+    outcome::{Figures, Outcome},
     rules::{CALIBRATED, KOORDINATOR, PERCENTILE},
+    verdict::{UNUSED_COLUMNS, Verdict, amount},
 };
-use crate::model::{time::Moment, units::Bytes};
+use crate::model::time::Moment;
 
 pub(super) const RESOURCES: [&str; 2] = ["CPU", "Memory"];
-pub(super) const COLUMNS: [&str; 6] = [
+pub(super) const COLUMNS: [&str; 7] = [
     "Policy",
     "Setting",
     "Offered",
     "In all",
+    "Reclaimed",
     "Overrun",
     "Worst node",
 ];
-
-/// For one rule and one resource. Shares are from 0 to 1.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Figures {
-    pub offered: f64,
-    /// The mean of the cluster's total, in millicores or bytes.
-    offered_total: i64,
-    pub overrun: f64,
-    pub worst_node_overrun: f64,
-    /// `None` if no node was overrun.
-    worst_node: Option<String>,
-}
 
 #[derive(Serialize)]
 struct PerResource {
@@ -49,18 +38,27 @@ pub struct Summary {
     to: Moment,
     first_day_scored: bool,
     warnings: Vec<String>,
+    verdict: Verdict,
     policies: BTreeMap<&'static str, PerResource>,
 }
 
-impl NodeOutcome {
-    /// Its mean offer as a share, and its overrun rate. `None` if it was never scored.
-    pub(super) fn rates(&self, rule: usize, resource: usize) -> Option<(f64, f64)> {
-        let (sums, steps) = (
-            self.tally.sums.get(rule)?[resource],
-            self.tally.steps as f64,
-        );
-        Some((sums.share / steps, sums.overruns as f64 / steps))
+fn text_table<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+    numbers: Range<usize>,
+) -> String {
+    let mut table = Table::new();
+    table
+        .load_style(NOTHING)
+        .set_header(header.map(str::to_uppercase))
+        .add_rows(rows);
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 3));
+        if numbers.contains(&index) {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
     }
+    format!("\n{}\n", table.trim_fmt())
 }
 
 impl Outcome {
@@ -76,25 +74,26 @@ impl Outcome {
             to: self.span.1,
             first_day_scored: self.is_short,
             warnings: self.warnings.clone(),
+            verdict: self.verdict(),
             policies: policies.into(),
         }
     }
 
     pub fn text(&self) -> String {
-        let mut text = self.heading() + "\n";
+        let verdict = self.verdict();
+        let mut text = format!(
+            "{}\n\n{}\n{}\n",
+            verdict.sentences.join("\n"),
+            verdict.colocation_policy,
+            self.heading()
+        );
         for (resource, name) in RESOURCES.into_iter().enumerate() {
-            let mut table = Table::new();
-            let mut header = COLUMNS.map(str::to_uppercase);
-            header[0] = name.to_uppercase();
-            table.load_style(NOTHING).set_header(header);
-            table.add_rows(self.table(resource));
-            for (index, column) in table.column_iter_mut().enumerate() {
-                column.set_padding((0, 3));
-                if (2..5).contains(&index) {
-                    column.set_cell_alignment(CellAlignment::Right);
-                }
-            }
-            text += &format!("\n{}\n", table.trim_fmt());
+            let mut header = COLUMNS;
+            header[0] = name;
+            text += &text_table(header, self.table(resource), 2..6);
+        }
+        if !verdict.most_unused.is_empty() {
+            text += &text_table(UNUSED_COLUMNS, verdict.unused_table(), 1..3);
         }
         text + "\n" + &self.notes().join("\n") + "\n"
     }
@@ -111,7 +110,7 @@ impl Outcome {
 
     pub(super) fn notes(&self) -> Vec<&str> {
         let mut notes = vec![
-            "Offered is the mean share of a node. Overrun is the chance that a job which took a whole offer was squeezed within an hour.",
+            "Offered is the mean share of a node, and reclaimed the part of it that pods had requested. Overrun is the chance that a job which took a whole offer met the agent's limits within an hour.",
             if self.is_short {
                 "There is no more than a day of usage, so the figures include the cautious start and say little."
             } else {
@@ -123,13 +122,9 @@ impl Outcome {
     }
 
     /// A row of [`COLUMNS`] for each policy.
-    pub(super) fn table(&self, resource: usize) -> [[String; 6]; 4] {
+    pub(super) fn table(&self, resource: usize) -> [[String; 7]; 4] {
         self.compared().map(|(name, rule)| {
             let figures = self.figures(rule, resource);
-            let total = match resource {
-                0 => format!("{:.1} cores", figures.offered_total as f64 / 1000.0),
-                _ => Bytes(figures.offered_total).to_string(),
-            };
             let worst = figures.worst_node.map_or_else(
                 || "none".into(),
                 |node| {
@@ -141,10 +136,15 @@ impl Outcome {
                 },
             );
             [
-                name.into(),
+                if rule == PERCENTILE {
+                    format!("{name} (default)")
+                } else {
+                    name.into()
+                },
                 self.setting(rule, resource),
                 format!("{:.1}%", 100.0 * figures.offered),
-                total,
+                amount(resource, figures.offered_total as f64),
+                amount(resource, figures.reclaimed_total as f64),
                 format!("{:.2}%", 100.0 * figures.overrun),
                 worst,
             ]
@@ -168,36 +168,5 @@ impl Outcome {
             named(KOORDINATOR),
             oracle,
         ]
-    }
-
-    pub(super) fn figures(&self, rule: usize, resource: usize) -> Figures {
-        let seconds = |(first, last): (Moment, Moment)| last.since(first).as_secs_f64() + 1.0;
-        let spans = self.nodes.iter().filter_map(|node| node.tally.span);
-        let whole = spans.reduce(|left, right| (left.0.min(right.0), left.1.max(right.1)));
-        let (mut steps, mut share, mut overruns, mut total) = (0.0, 0.0, 0.0, 0.0);
-        let mut worst = (0.0, None);
-        for node in &self.nodes {
-            let Some((span, whole)) = node.tally.span.zip(whole) else {
-                continue;
-            };
-            let (sums, own_steps) = (node.tally.sums[rule][resource], node.tally.steps as f64);
-            steps += own_steps;
-            share += sums.share;
-            overruns += sums.overruns as f64;
-            total += sums.amount / own_steps * seconds(span) / seconds(whole);
-            if sums.overruns as f64 / own_steps > worst.0 {
-                worst = (
-                    sums.overruns as f64 / own_steps,
-                    Some(node.name.to_string()),
-                );
-            }
-        }
-        Figures {
-            offered: share / steps,
-            offered_total: total.round() as i64,
-            overrun: overruns / steps,
-            worst_node_overrun: worst.0,
-            worst_node: worst.1,
-        }
     }
 }

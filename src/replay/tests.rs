@@ -6,7 +6,7 @@ use compact_str::format_compact;
 use fastrand::Rng;
 
 use super::{
-    engine::{Absence, Engine},
+    engine::Engine,
     rules::{CALIBRATED, PERCENTILE},
     *,
 };
@@ -57,8 +57,10 @@ impl Cluster {
             },
             offers: false,
             report: false,
+            job: None,
+            prices: [None; 2],
         };
-        let mut engine = Engine::new(settings, Absence::Idle).unwrap();
+        let mut engine = Engine::new(settings, DAY).unwrap();
         let mut seeds = Rng::with_seed(1);
         let slot = |_| Slot {
             random: seeds.fork(),

@@ -42,7 +42,7 @@ pub fn node_headroom(wanted: &Recommendation<'_>, dry_run: bool) -> Option<NodeH
         learned: node
             .offer()
             .calibration()
-            .and_then(|calibration| calibration.store()),
+            .and_then(|calibration| calibration.store(wanted.pool)),
         breakdown: Terms {
             allocatable: breakdown.allocatable,
             overhead: breakdown.margin(),

@@ -141,6 +141,15 @@ impl Publisher {
 
     fn begin_term(&self) -> Term<'_> {
         let (mut state, dry_run) = (self.state.write(), self.cluster.options.dry_run);
+        // Also from those of nodes that are gone.
+        for pool in self
+            .headrooms
+            .read()
+            .values()
+            .filter_map(|row| row.value.pool())
+        {
+            state.pool.restore(pool);
+        }
         for name in state.node_names() {
             if let Some(node) = state.node_mut(&name) {
                 let stored = self.headrooms.get(&name);
@@ -168,8 +177,7 @@ impl Publisher {
             .flatten()
             .all(WatchStatus::is_current);
         let now = self.cluster.clock.now();
-        let recommend = |node| Recommendation::new(name, node, &self.policies, is_current, now);
-        then(state.node(name).and_then(recommend).as_ref())
+        then(Recommendation::new(name, &state, &self.policies, is_current, now).as_ref())
     }
 
     fn urgency(&self, name: &str, wanted: Option<&Recommendation<'_>>) -> Option<Urgency> {

@@ -7,7 +7,7 @@ use super::recommendation::Recommendation;
 use crate::{
     api::node_headroom::{SlimNodeHeadroom, SlimStatus},
     model::{
-        calibration::{Calibration, FORECASTS_PER_HOUR},
+        calibration::{Calibration, FORECASTS_PER_HOUR, Pool},
         node::{Handover, Node},
         offer::Published,
         throttle::are_alike,
@@ -28,6 +28,13 @@ impl From<&SlimNodeHeadroom> for StoredHeadroom {
             node_uid: owner.map_or("", |node| &node.uid).into(),
             status: object.status.clone(),
         }
+    }
+}
+
+impl StoredHeadroom {
+    /// Its copy of what the cluster had learned.
+    pub fn pool(&self) -> Option<Pool> {
+        Pool::load(self.status.as_ref()?.learned.as_ref()?)
     }
 }
 

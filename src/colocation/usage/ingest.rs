@@ -68,8 +68,8 @@ impl Ingest {
         usage: &Usage<'_>,
     ) -> Result<(), NotRecorded> {
         state.record(name, usage)?;
-        let node = state.node_mut(name).ok_or(NotRecorded::UnknownNode)?;
-        let checks = node.calibrate(&self.policies.of(node).1);
+        let node = state.node(name).ok_or(NotRecorded::UnknownNode)?;
+        let checks = state.calibrate(name, &self.policies.of(node).1);
         for (resource, overruns) in Resources::NAMES
             .into_iter()
             .zip([checks.cpu, checks.memory])
@@ -281,9 +281,14 @@ mod tests {
             );
             state.put_pod("n", pod("a/b", 100, 100));
             state.record("n", &usage).unwrap();
-            let node = state.node_mut("n").unwrap();
-            node.calibrate(&Tuning::DEFAULT);
-            let offer = node.decide(&Tuning::DEFAULT, START).unwrap().offer.unwrap();
+            state.calibrate("n", &Tuning::DEFAULT);
+            let offer = state
+                .node("n")
+                .unwrap()
+                .decide(&state.pool, &Tuning::DEFAULT, START)
+                .unwrap()
+                .offer
+                .unwrap();
             assert!(!offer.any_above(size) && !Resources::ZERO.any_above(offer));
             true
         });

@@ -19,14 +19,14 @@ const EDGE_GROWTH: f32 = 1.27;
 
 // What is left after one scored forecast, of which there are 288 a day.
 /// A half-life of five days.
-const EVIDENCE_DECAY: f32 = 0.999_518_8;
+pub const EVIDENCE_DECAY: f32 = 0.999_518_8;
 /// A half-life of one day.
 const BASE_DECAY: f32 = 0.997_596;
 /// Four fifths after a day, in which each hour has twelve scored forecasts.
 const RISE_DECAY: f32 = 0.981_6;
 
 /// One surprise is assumed beyond those seen. Like a real one, it spoils an hour of forecasts.
-const UNSEEN_FORECASTS: f32 = 12.0;
+pub const UNSEEN_FORECASTS: f32 = 12.0;
 /// Its size is exponential with this mean.
 const UNSEEN_SIZE: f32 = 0.012;
 /// A quantile that rests on n overruns is uncertain by this many lengths of the tail, over the
@@ -78,6 +78,16 @@ pub struct Forecast {
     pub margin: f32,
 }
 
+impl Forecast {
+    /// Moves `weight` of the way to `other`.
+    pub fn towards(self, other: Self, weight: f32) -> Self {
+        Self {
+            base: self.base + (other.base - self.base) * weight,
+            margin: self.margin + (other.margin - self.margin) * weight,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Learner {
     /// The decayed number of scored forecasts.
@@ -94,12 +104,9 @@ pub struct Learner {
 
 impl Learner {
     pub fn forecast(&self, signals: Signals, risk: Risk) -> Forecast {
-        let (risk, scored_forecasts) = (risk.get() as f32, self.evidence + UNSEEN_FORECASTS);
-        let uncertainty = UNCERTAINTY / (risk * scored_forecasts + 1.0).sqrt();
         let margins = self.exceeded.each_ref().map(|counts| {
-            let margin = quantile(counts, risk * scored_forecasts * self.feedback.exp());
-            let tail = margin - quantile(counts, risk.sqrt() * scored_forecasts);
-            margin + uncertainty * tail.max(0.0)
+            let count = |edge: usize| counts[edge] + UNSEEN[edge];
+            margin(&*EDGE, count, self.evidence, risk, self.feedback)
         });
         // By the mean base: taking whichever is lowest just now would add up their risks.
         let cost = |base: &usize| self.mean_bases[*base] + margins[*base];
@@ -111,8 +118,8 @@ impl Learner {
         }
     }
 
-    /// Takes in the `peak` of the hour after `signals`, for which `held_back` was forecast.
-    pub fn learn(&mut self, signals: Signals, held_back: f32, peak: f32, risk: Risk) {
+    /// Takes in the `peak` of the hour after `signals`, and whether it `missed`: exceeded the forecast.
+    pub fn learn(&mut self, signals: Signals, peak: f32, missed: bool, risk: Risk) {
         self.evidence = self.evidence * EVIDENCE_DECAY + 1.0;
         let share_of_mean = (1.0 - BASE_DECAY).max(1.0 / self.evidence);
         for (index, base) in signals.bases().into_iter().enumerate() {
@@ -124,10 +131,8 @@ impl Learner {
         let rise = &mut self.rises[usize::from(signals.hour)];
         *rise = (*rise * RISE_DECAY).max(peak - signals.recent);
 
-        // An offer of nothing can't be overrun.
-        let missed = f32::from(peak > held_back && held_back < 1.0);
         let risk = risk.get() as f32;
-        let step = FEEDBACK_GAIN * (risk - missed) / risk.sqrt();
+        let step = FEEDBACK_GAIN * (risk - f32::from(missed)) / risk.sqrt();
         self.feedback =
             (self.feedback * EVIDENCE_DECAY + step).clamp(FEEDBACK_RANGE.0, FEEDBACK_RANGE.1);
     }
@@ -137,16 +142,25 @@ impl Learner {
     }
 }
 
-/// The margin that only `allowed` scored forecasts exceeded, interpolated between edges.
-fn quantile(exceeded: &[f32; EDGES], allowed: f32) -> f32 {
-    let (edges, unseen) = (&*EDGE, &*UNSEEN);
-    let count = |edge: usize| exceeded[edge] + unseen[edge];
-    match (0..EDGES).find(|edge| count(*edge) <= allowed) {
-        None => 1.0,
-        Some(0) => FIRST_EDGE,
+/// The margin that meets `risk`, moved by `feedback`, with its own uncertainty on top. `count` says
+/// how many of the `evidence` and the unseen forecasts exceeded each of `edges`.
+pub fn margin(
+    edges: &[f32],
+    count: impl Fn(usize) -> f32,
+    evidence: f32,
+    risk: Risk,
+    feedback: f32,
+) -> f32 {
+    let (risk, forecasts) = (risk.get() as f32, evidence + UNSEEN_FORECASTS);
+    let quantile = |allowed: f32| match (0..edges.len()).find(|edge| count(*edge) <= allowed) {
+        None => edges[edges.len() - 1].max(1.0),
+        Some(0) => edges[0],
         Some(edge) => {
             let part = (count(edge - 1) - allowed) / (count(edge - 1) - count(edge));
             edges[edge - 1] + (edges[edge] - edges[edge - 1]) * part
         }
-    }
+    };
+    let margin = quantile(risk * forecasts * feedback.exp());
+    let tail = margin - quantile(risk.sqrt() * forecasts);
+    margin + UNCERTAINTY / (risk * forecasts + 1.0).sqrt() * tail.max(0.0)
 }

@@ -2,23 +2,32 @@
 //!
 //! Every five minutes it notes a forecast and the offer that stands. An hour later the real peak
 //! is known, and makes both a score for the learners and a check of that offer.
+//!
+//! A node's own learners know best while its pods stay put. As far as the node or its pods are new,
+//! the cluster's [`Pool`] speaks for it.
 
 mod learner;
+mod pool;
 mod stored;
 #[cfg(test)]
 mod tests;
 
 use std::{collections::VecDeque, ops::AddAssign, time::Duration};
 
+pub use pool::Pool;
 use serde::{Deserialize, Serialize};
 pub use stored::Learned;
 
-use self::learner::{HOURS, Learner, Signals};
+use self::{
+    learner::{Forecast, HOURS, Learner, Signals},
+    pool::Guess,
+};
 use super::{
-    breakdown::{Breakdown, Reserve},
+    breakdown::{Breakdown, Reserve, SETTLING_TIME},
     time::Moment,
     tuning::{OfferPolicy, Risks, Tuning},
     units::{Amount, Bytes, Millicores, Resources, Risk},
+    volatility::root,
 };
 
 /// How far ahead an offer has to hold.
@@ -29,6 +38,8 @@ const FORECAST_PERIOD: Duration = Duration::from_mins(5);
 pub const FORECASTS_PER_HOUR: u64 = HORIZON.as_secs() / FORECAST_PERIOD.as_secs();
 /// Reached a day after the first report, as the first score takes an hour.
 const FIRST_DAY_FORECASTS: u64 = 23 * FORECASTS_PER_HOUR;
+/// A node trusts its own learners as this power of the share of its pods that have settled.
+const SETTLED_POWER: i32 = 4;
 /// A node's counts are halved at two weeks of checks, so that they tell of the present.
 const MOST_CHECKS: u32 = 14 * 24 * FORECASTS_PER_HOUR as u32;
 
@@ -61,12 +72,24 @@ impl AddAssign for Overruns {
     }
 }
 
+/// What the node and the pool say of one resource's next hour, and from what.
+#[derive(Clone, Copy, Debug)]
+struct Opinions {
+    signals: Signals,
+    guess: Guess,
+    own: Forecast,
+    /// The pool's part in `blended`.
+    weight: f32,
+    blended: Forecast,
+}
+
 /// A forecast whose hour has not yet passed. Arrays hold CPU, then memory.
 #[derive(Clone, Debug)]
 struct Open {
     at: Moment,
-    signals: [Signals; 2],
-    held_back: [f32; 2],
+    opinions: [Opinions; 2],
+    /// The share of the node that could be lent if sampled pods used nothing.
+    lendable: [f32; 2],
     /// The highest [`need`] since.
     peak_need: [f32; 2],
     /// The highest usage since, HLS pods included.
@@ -101,6 +124,7 @@ impl Calibration {
         at: Moment,
         sums: &Breakdown,
         published: Resources,
+        pool: &mut Pool,
         risks: Risks,
     ) -> Overruns {
         if at <= self.last_report {
@@ -120,27 +144,25 @@ impl Calibration {
         }
         let mut checks = Overruns::default();
         while let Some(open) = self.open.pop_front_if(|open| at >= open.at + HORIZON) {
-            checks += self.close(&open, sums.ceiling, risks);
+            checks += self.close(&open, sums.ceiling, pool, risks);
         }
         let period = |at| periods(at, FORECAST_PERIOD);
         if self.open.back().map(|open| period(open.at)) != Some(period(at)) {
-            self.open_forecast(sums, risks);
+            self.open_forecast(sums, pool, risks);
         }
         checks
     }
 
     /// `sums`, with what the calibrated policy holds back.
-    pub fn applied_to(&self, sums: Breakdown, tuning: &Tuning) -> Breakdown {
-        let signals = self.signals(&sums, self.open.iter().nth_back(1));
-        let risks = each(tuning.risks);
-        let forecasts =
-            [0, 1].map(|index| self.learners[index].forecast(signals[index], risks[index]));
+    pub fn applied_to(&self, sums: Breakdown, pool: &Pool, tuning: &Tuning) -> Breakdown {
+        let opinions = self.opinions(&sums, self.open.iter().nth_back(1), pool, tuning.risks);
+        let forecasts = opinions.map(|opinions| opinions.blended);
         let bases = amounts(forecasts.map(|forecast| forecast.base), &sums);
         let margins = amounts(forecasts.map(|forecast| forecast.margin), &sums);
         let demand = bases.saturating_sub(sums.system_cost).max(sums.measured);
         // A drop smaller than the update threshold is not published, so the margin must cover it.
         let margin = margins.max(tuning.min_change);
-        let calibrated = if self.scored_forecasts < FIRST_DAY_FORECASTS {
+        let calibrated = if self.scored_forecasts.max(pool.periods) < FIRST_DAY_FORECASTS {
             let policy = OfferPolicy::Calibrated;
             let past_limits = Breakdown { policy, ..sums }.past_limits();
             Reserve {
@@ -153,34 +175,33 @@ impl Calibration {
         Breakdown { calibrated, ..sums }
     }
 
-    fn open_forecast(&mut self, sums: &Breakdown, risks: Risks) {
-        let signals = self.signals(sums, self.open.back());
-        let lendable = shares(sums.ceiling.saturating_sub(sums.hls_requests), sums);
-        let held_back = [0, 1].map(|index| {
-            let forecast = self.learners[index].forecast(signals[index], each(risks)[index]);
-            let held_back = forecast.base + forecast.margin;
-            // The learner takes 1 for an offer of nothing.
-            if held_back < lendable[index] {
-                held_back
-            } else {
-                1.0
-            }
-        });
+    fn open_forecast(&mut self, sums: &Breakdown, pool: &Pool, risks: Risks) {
+        let opinions = self.opinions(sums, self.open.back(), pool, risks);
         self.open.reserve_exact(1);
         self.open.push_back(Open {
             at: self.last_report,
-            signals,
-            held_back,
+            opinions,
+            lendable: shares(sums.ceiling.saturating_sub(sums.hls_requests), sums),
             peak_need: [0.0; 2],
             peak_used: Resources::ZERO,
             offer: None,
         });
     }
 
-    fn close(&mut self, open: &Open, ceiling: Resources, risks: Risks) -> Overruns {
-        for (index, learner) in self.learners.iter_mut().enumerate() {
-            let (held_back, peak) = (open.held_back[index], open.peak_need[index]);
-            learner.learn(open.signals[index], held_back, peak, each(risks)[index]);
+    fn close(
+        &mut self,
+        open: &Open,
+        ceiling: Resources,
+        pool: &mut Pool,
+        risks: Risks,
+    ) -> Overruns {
+        pool.advance_to(periods(open.at, FORECAST_PERIOD));
+        for (index, it) in open.opinions.into_iter().enumerate() {
+            let (peak, risk) = (open.peak_need[index], each(risks)[index]);
+            // An offer of nothing can't be overrun.
+            let missed = |Forecast { base, margin }| base + margin < peak.min(open.lendable[index]);
+            self.learners[index].learn(it.signals, peak, missed(it.own), risk);
+            pool.tails[index].learn(it.guess, peak, it.weight, missed(it.blended), risk);
         }
         self.scored_forecasts = self.scored_forecasts.saturating_add(1);
         let (offer, peak) = (open.offer.unwrap_or_default(), open.peak_used);
@@ -200,6 +221,45 @@ impl Calibration {
     }
 
     /// `previous` is the forecast of the period before this one, whose peak is the recent one.
+    fn opinions(
+        &self,
+        sums: &Breakdown,
+        previous: Option<&Open>,
+        pool: &Pool,
+        risks: Risks,
+    ) -> [Opinions; 2] {
+        let (signals, outlook) = (self.signals(sums, previous), &sums.outlook);
+        let [idle, rise, requested] = [
+            outlook.idle.saturating_sub(sums.warming),
+            root(outlook.variance),
+            outlook.requests,
+        ]
+        .map(|it| shares(it, sums));
+        let unrequested = 1.0 - requested[0].max(requested[1]);
+        let learned =
+            self.scored_forecasts as f32 / SETTLING_TIME.div_duration_f32(FORECAST_PERIOD);
+        let unsettled = parts(outlook.unsettled, outlook.size);
+        [0, 1].map(|index| {
+            let (signals, risk) = (signals[index], each(risks)[index]);
+            let guess = Guess::new(signals.recent, idle[index], rise[index], unrequested);
+            let trust = learned.min((1.0 - unsettled[index]).powi(SETTLED_POWER));
+            let weight = if pool.periods < FIRST_DAY_FORECASTS {
+                0.0
+            } else {
+                1.0 - trust
+            };
+            let own = self.learners[index].forecast(signals, risk);
+            let blended = own.towards(pool.tails[index].forecast(guess, risk), weight);
+            Opinions {
+                signals,
+                guess,
+                own,
+                weight,
+                blended,
+            }
+        })
+    }
+
     fn signals(&self, sums: &Breakdown, previous: Option<&Open>) -> [Signals; 2] {
         let (need, warming) = (need(sums), shares(sums.warming, sums));
         let estimated = shares(sums.estimated + sums.system_cost, sums);
@@ -235,7 +295,10 @@ fn need(sums: &Breakdown) -> [f32; 2] {
 
 /// Of the node's allocatable. More than all of it is no different from all of it.
 fn shares(amounts: Resources, sums: &Breakdown) -> [f32; 2] {
-    let whole = sums.allocatable;
+    parts(amounts, sums.allocatable)
+}
+
+fn parts(amounts: Resources, whole: Resources) -> [f32; 2] {
     [
         (amounts.cpu.0, whole.cpu.0),
         (amounts.memory.0, whole.memory.0),

@@ -2,13 +2,18 @@
 //!
 //! Version 1 holds the CPU learner, then the memory learner. Each is its evidence, its feedback
 //! and its mean bases as little-endian `f32`s, then its counts and rises as one byte each.
+//! Beside that, every node keeps a copy of the cluster's pool: its periods, then each resource's
+//! evidence, allowed and real misses and counts, all as `f32`s. So the pool outlives any node.
+
+use std::iter;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Calibration, Overruns,
+    Calibration, Overruns, Pool,
     learner::{BASES, EDGES, FEEDBACK_RANGE, HOURS, Learner},
+    pool::Tail,
 };
 
 const VERSION: u32 = 1;
@@ -20,6 +25,8 @@ const SMALLEST_COUNT: f32 = 1.0 / 32.0;
 const SMALLEST_RISE: f32 = 1.0 / 65_536.0;
 /// Twice what the decay lets any figure reach.
 const LARGEST_FLOAT: f32 = 4096.0;
+/// The same for a pool of half a million nodes.
+const LARGEST_COUNT: f64 = 2e9;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Learned {
@@ -29,6 +36,9 @@ pub struct Learned {
     /// Base64.
     #[serde(default)]
     pub state: Box<str>,
+    /// Base64.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<Box<str>>,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -41,13 +51,14 @@ pub enum BadLearned {
 
 impl Calibration {
     /// `None` before the first score.
-    pub fn store(&self) -> Option<Learned> {
+    pub fn store(&self, pool: &Pool) -> Option<Learned> {
         (self.scored_forecasts > 0).then(|| {
             let bytes: Vec<_> = self.learners.iter().flat_map(encode).collect();
             Learned {
                 version: VERSION,
                 scored_forecasts: self.scored_forecasts,
                 state: STANDARD.encode(bytes).into(),
+                cluster: pool.store(),
             }
         })
     }
@@ -66,6 +77,43 @@ impl Calibration {
             overruns,
             ..Self::default()
         })
+    }
+}
+
+impl Pool {
+    fn store(&self) -> Option<Box<str>> {
+        let mut tails = self.tails.clone();
+        let counts = tails
+            .iter_mut()
+            .flat_map(Tail::counts_mut)
+            .map(|count| *count as f32);
+        let bytes: Vec<_> = (iter::once(self.periods as f32).chain(counts))
+            .flat_map(f32::to_le_bytes)
+            .collect();
+        (self.periods > 0).then(|| STANDARD.encode(bytes).into())
+    }
+
+    /// `None` if `learned` has no pool, or one that can't be trusted.
+    pub fn load(learned: &Learned) -> Option<Self> {
+        let text = learned
+            .cluster
+            .as_deref()
+            .filter(|_| learned.version == VERSION)?;
+        let bytes = STANDARD.decode(text).ok()?;
+        let mut floats = (bytes.as_chunks().0.iter()).map(|it| f64::from(f32::from_le_bytes(*it)));
+        let mut next = || floats.next().filter(|it| (0.0..LARGEST_COUNT).contains(it));
+        let mut pool = Self {
+            periods: next()? as u64,
+            ..Self::default()
+        };
+        for count in pool.tails.iter_mut().flat_map(Tail::counts_mut) {
+            *count = next()?;
+        }
+        let is_sound = |tail: &Tail| {
+            tail.exceeded.is_sorted_by(|more, fewer| more >= fewer)
+                && tail.exceeded[0] <= tail.evidence
+        };
+        (floats.next().is_none() && pool.tails.iter().all(is_sound)).then_some(pool)
     }
 }
 

@@ -1,5 +1,6 @@
 use super::{stored::BadLearned, *};
 use crate::model::{
+    decision::Decision,
     node::{Node, NodeFacts},
     pod::Pod,
     qos::Class,
@@ -65,9 +66,8 @@ impl Running {
             ..Usage::default()
         };
         self.state.record("node", &usage).unwrap();
-        let node = self.node();
-        node.calibrate(&tuning);
-        let offer = node.decide(&tuning, at).unwrap().offer;
+        self.state.calibrate("node", &tuning);
+        let (offer, node) = (self.decide(at).offer, self.node());
         let is_new = node.offer.published.amounts() != offer;
         node.offer.publish(offer);
         self.writes += u32::from(is_new);
@@ -78,9 +78,13 @@ impl Running {
         self
     }
 
-    fn breakdown(&mut self) -> Breakdown {
-        let tuning = self.tuning;
-        self.node().decide(&tuning, START).unwrap().breakdown
+    fn decide(&self, at: Moment) -> Decision {
+        let node = self.state.node("node").unwrap();
+        node.decide(&self.state.pool, &self.tuning, at).unwrap()
+    }
+
+    fn breakdown(&self) -> Breakdown {
+        self.decide(self.now).breakdown
     }
 }
 
@@ -159,7 +163,7 @@ fn hls_requests_warm_up_and_staleness_still_count() {
         Millicores(4000)
     );
     let later = running.now + CALIBRATED.stale_after;
-    let decision = running.node().decide(&CALIBRATED, later).unwrap();
+    let decision = running.decide(later);
     assert_eq!(
         (decision.reason, decision.offer),
         (Reason::Stale, Some(Resources::ZERO))
@@ -200,18 +204,90 @@ fn storing_keeps_the_margin_and_settles() {
     let mut running = Running::new(CALIBRATED);
     let sums = running.run(3 * DAY, noise(1500)).node().sums(&CALIBRATED);
     let original = running.node().offer.calibration.take().unwrap();
-    let stored = original.store().unwrap();
+    let stored = original.store(&running.state.pool).unwrap();
+    let pool = Pool::load(&stored).unwrap();
     assert!(stored.state.len() < 500);
     let loaded = Calibration::load(&stored, original.overruns).unwrap();
-    assert_eq!(loaded.store(), Some(stored));
-    let [before, after] = [&*original, &loaded]
-        .map(|calibration| shares(calibration.applied_to(sums, &CALIBRATED).margin(), &sums));
+    assert_eq!(loaded.store(&pool), Some(stored));
+    let [before, after] = [&*original, &loaded].map(|calibration| {
+        shares(
+            calibration.applied_to(sums, &pool, &CALIBRATED).margin(),
+            &sums,
+        )
+    });
     for (before, after) in before.into_iter().zip(after) {
         assert!(
             (after / before - 1.0).abs() < 0.02,
             "{before} became {after}"
         );
     }
+}
+
+#[test]
+fn a_new_node_starts_from_what_the_cluster_and_its_pods_workload_have_learned() {
+    let replica = |name| Pod {
+        workload: Some("web".into()),
+        ..pod(name, 4000, 40_000)
+    };
+    let room = |has_pool: bool| {
+        let mut running = Running::new(CALIBRATED);
+        running.state.remove_pod("web");
+        running.state.put_pod("node", replica("web"));
+        running.run(3 * DAY, noise(200));
+        let stored = running
+            .node()
+            .offer
+            .calibration
+            .take()
+            .unwrap()
+            .store(&running.state.pool)
+            .unwrap();
+        running.state.pool = Pool::default();
+        if has_pool {
+            running.state.pool.restore(Pool::load(&stored).unwrap());
+        }
+        running.state.put_pod(
+            "node",
+            Pod {
+                uid: "another".into(),
+                ..replica("web")
+            },
+        );
+        running.report(2100);
+        running.breakdown().room().cpu.0
+    };
+    assert!(
+        room(false) < 7000 && (7300..7800).contains(&room(true)),
+        "{}",
+        room(true)
+    );
+}
+
+#[test]
+fn a_damaged_pool_is_not_loaded() {
+    use base64::{Engine, engine::general_purpose::STANDARD};
+    let load = |change: fn(&mut Vec<f32>)| {
+        let mut floats = vec![1.0_f32; 71];
+        change(&mut floats);
+        let bytes: Vec<_> = floats.into_iter().flat_map(f32::to_le_bytes).collect();
+        let cluster = Some(STANDARD.encode(bytes).into());
+        Pool::load(&Learned {
+            version: 1,
+            scored_forecasts: 1,
+            state: "".into(),
+            cluster,
+        })
+        .is_some()
+    };
+    assert!(load(|_| {}));
+    let changes: [fn(&mut Vec<f32>); 5] = [
+        |it| it.truncate(70),
+        |it| it.push(1.0),
+        |it| it[3] = f32::NAN,
+        |it| it[1] = 0.0,
+        |it| it[10] = 0.0,
+    ];
+    assert_eq!(changes.map(load), [false; 5]);
 }
 
 #[test]
@@ -227,10 +303,14 @@ fn version_1_stays_readable_and_anything_else_is_refused() {
             version,
             scored_forecasts: 1200,
             state: STANDARD.encode(bytes).into(),
+            cluster: None,
         };
         let sums = Running::new(CALIBRATED).breakdown();
         let loaded = Calibration::load(&learned, Overruns::default())?;
-        Ok(loaded.applied_to(sums, &CALIBRATED).margin().cpu)
+        Ok(loaded
+            .applied_to(sums, &Pool::default(), &CALIBRATED)
+            .margin()
+            .cpu)
     };
     assert_eq!(load(1, learner(1000.0).repeat(2)), Ok(Millicores(445)));
     assert_eq!(

@@ -7,6 +7,7 @@ use crate::model::{
     history::History,
     pod::Container,
     state::{NotRecorded, Saved},
+    tuning::OfferPolicy,
 };
 
 fn replica(key: &str, millicores: i64) -> Pod {
@@ -132,7 +133,7 @@ fn an_hls_pod_is_charged_its_requests_and_any_usage_beyond_them() {
 }
 
 #[test]
-fn a_new_replica_inherits_history_but_not_warmth() {
+fn a_new_replica_inherits_history_but_warms_up_if_it_asks_for_more() {
     for sibling_has_left in [false, true] {
         let mut scene = Scene::with([replica("old", 100)]);
         (0..30).for_each(|at| scene.report(at, &[("old", 1000)]));
@@ -144,6 +145,37 @@ fn a_new_replica_inherits_history_but_not_warmth() {
         scene.0.put_pod("node", pod("unrelated", 100, 0));
         scene.0.remove_pod("old");
         assert_eq!(scene.demand(), 1016 + 3000 + 100);
+    }
+}
+
+#[test]
+fn a_rollout_keeps_the_offer_of_a_workload_that_was_watched_long_enough_and_lately() {
+    for policy in OfferPolicy::ALL {
+        for (watched, gap, is_known) in [
+            (30, 0, true),
+            (30, 1440, true),
+            (10, 0, false),
+            (30, 3 * 1440, false),
+        ] {
+            let mut scene = Scene::with([replica("old", 4000)]);
+            (0..watched).for_each(|at| scene.report(at, &[("old", 1000)]));
+            scene.0.remove_pod("old");
+            scene.report(watched + gap, &[]);
+            scene.0.put_pod("node", replica("new", 4000));
+            let decision = scene.decide_under(
+                &Tuning {
+                    policy,
+                    ..Tuning::DEFAULT
+                },
+                minute(watched + gap),
+            );
+            let demand = decision.unwrap().breakdown.demand().cpu.0;
+            assert_eq!(
+                demand,
+                if is_known { 1016 } else { 4000 },
+                "{watched} {gap}"
+            );
+        }
     }
 }
 
@@ -239,7 +271,7 @@ fn sums_remembered_at_a_report_give_way_to_any_change() {
     let mut scene = Scene::with([pod("a", 2000, 0)]);
     let report = |scene: &mut Scene, at, millicores| {
         scene.report(at, &[("a", millicores)]);
-        scene.node().calibrate(&Tuning::DEFAULT);
+        scene.0.calibrate("node", &Tuning::DEFAULT);
     };
     report(&mut scene, 0, 1000);
     let warm = Tuning {

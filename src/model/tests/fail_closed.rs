@@ -109,7 +109,7 @@ fn an_unlabelled_node_is_closed_before_it_loses_the_resources() {
     scene.publish(resources(1, 1));
     assert_eq!(scene.decide(0).offer, NOTHING, "a pod could be binding");
     scene.node().offer.published = Published::default();
-    assert_eq!(scene.node().decide(&Tuning::DEFAULT, minute(0)), None);
+    assert_eq!(scene.decide_under(&Tuning::DEFAULT, minute(0)), None);
 }
 
 #[test]

@@ -74,7 +74,7 @@ proptest! {
         let [cpu, memory] = percents.map(|percent| percent as f64 / 100.0);
         report(&mut scene, 0, Some(system), Some(Some(limits(cpu, memory))));
         let tuning = Tuning { policy, overhead: Share::clamped(overhead), ..Tuning::DEFAULT };
-        let offer = scene.node().decide(&tuning, minute(0)).unwrap().offer.unwrap();
+        let offer = scene.decide_under(&tuning, minute(0)).unwrap().offer.unwrap();
 
         let pods = offer + resources(hls, hls);
         let node = pods + resources(system, system);

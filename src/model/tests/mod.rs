@@ -13,6 +13,7 @@ use super::{
     qos::Class,
     state::ClusterState,
     testing::{minute, pod, resources},
+    time::Moment,
     tuning::Tuning,
     units::Resources,
     usage::{ContainerUsage, Usage},
@@ -70,7 +71,14 @@ impl Scene {
     }
 
     fn decide(&mut self, at: u64) -> Decision {
-        self.node().decide(&Tuning::DEFAULT, minute(at)).unwrap()
+        self.decide_under(&Tuning::DEFAULT, minute(at)).unwrap()
+    }
+
+    fn decide_under(&self, tuning: &Tuning, at: Moment) -> Option<Decision> {
+        self.0
+            .node("node")
+            .unwrap()
+            .decide(&self.0.pool, tuning, at)
     }
 
     fn demand(&mut self) -> i64 {

@@ -11,7 +11,7 @@ use crate::model::{
     node::Handover,
     state::Saved,
     testing::{START, seeded},
-    time::{DAY, Moment},
+    time::DAY,
     timeline::{Clocks, Timeline},
     tuning::OfferPolicy,
 };
@@ -164,7 +164,7 @@ impl World {
         {
             return;
         }
-        self.scene.node().calibrate(&self.tuning);
+        self.scene.0.calibrate("node", &self.tuning);
         self.last_sign = self.uptime;
         if let Some(used) = used {
             let is_broken = self.uptime - self.last_whole_report > 2 * DAY.as_secs() / 60;
@@ -239,8 +239,9 @@ impl World {
             Event::Watch(is_current) => self.is_current = is_current,
         }
         self.scene.0.forget_expired();
-        let (now, node) = (self.timeline.now(self.clocks()), self.scene.node());
-        self.decision = node.decide(&self.tuning, now).unwrap();
+        let now = self.timeline.now(self.clocks());
+        self.decision = self.scene.decide_under(&self.tuning, now).unwrap();
+        let node = self.scene.node();
         if !self.is_current {
             self.decision = self.decision.behind_the_cluster(node.offer());
         }

@@ -4,69 +4,26 @@ use std::collections::HashMap;
 
 use anyhow::Context;
 use compact_str::{CompactString, format_compact};
-use serde::Deserialize;
 
-use super::{Fetch, FetchError, Window, queries::Queries};
+use super::{
+    Fetch, FetchError, Window,
+    queries::Queries,
+    series::{Labels, Reply, Series},
+};
 use crate::{
     model::{
         qos::{Class, QosLevel},
         time::Moment,
         units::{Bytes, Millicores, Resources},
+        workloads::workload_key,
     },
     replay::{NodeSize, Row},
 };
 
-#[derive(Deserialize)]
-struct Reply {
-    data: Matrix,
-    #[serde(default)]
-    warnings: Vec<String>,
-}
-
-#[derive(Deserialize)]
-struct Matrix {
-    result: Vec<Series>,
-}
-
-#[derive(Deserialize)]
-struct Series {
-    metric: Labels,
-    /// In order of time.
-    values: Vec<(f64, Value)>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Labels {
-    namespace: CompactString,
-    pod: CompactString,
-    container: CompactString,
-    node: CompactString,
-    resource: CompactString,
-    #[serde(rename = "annotation_openfuyao_com_qos_level")]
-    level: CompactString,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(try_from = "CompactString")]
-struct Value(f64);
-
-impl TryFrom<CompactString> for Value {
-    type Error = std::num::ParseFloatError;
-
-    fn try_from(text: CompactString) -> Result<Self, Self::Error> {
-        text.parse().map(Self)
-    }
-}
-
-impl Series {
-    /// `None` also for a value that no usage or size can have.
-    fn at(&self, second: u64) -> Option<f64> {
-        let found = (self.values).binary_search_by(|(time, _)| time.total_cmp(&(second as f64)));
-        let Value(value) = self.values[found.ok()?].1;
-        (value.is_finite() && value >= 0.0).then_some(value)
-    }
-}
+/// cAdvisor's series get no mark at their end, and linger for five minutes. A container without a
+/// later sample has ended if its last is this much older than its node's newest, or than the step.
+const ENDED_BEHIND_NODE_SECONDS: f64 = 10.0;
+const ENDED_BEHIND_STEP_SECONDS: f64 = 90.0;
 
 /// Which of the series that a replay needs have turned up.
 #[derive(Default)]
@@ -77,6 +34,7 @@ pub struct Seen {
     pub size: bool,
     requests: bool,
     homeless_rows: u64,
+    absurd_rows: u64,
     server_warning: Option<String>,
 }
 
@@ -89,6 +47,12 @@ impl Seen {
             (homeless > 0).then(|| {
                 format!("{homeless} samples were left out, as their node or its size is unknown.")
             }),
+            (self.absurd_rows > 0).then(|| {
+                format!(
+                    "{} samples were left out, as they are over twice their node's size.",
+                    self.absurd_rows
+                )
+            }),
             (self.server_warning).map(|text| format!("Prometheus warned: {text:?}")),
         ]
         .into_iter()
@@ -99,6 +63,9 @@ impl Seen {
 #[derive(Default)]
 pub struct Page {
     seconds: Vec<u64>,
+    step: u64,
+    sampled: Vec<Series>,
+    owners: Vec<Series>,
     memory: Vec<Series>,
     cpu: Vec<Series>,
     requests: Vec<Series>,
@@ -128,18 +95,26 @@ impl<'a> Index<'a> {
 impl Page {
     pub fn fetch(fetch: &Fetch<'_>, queries: &Queries, window: Window) -> Result<Self, FetchError> {
         let mut warning = None;
-        let mut get = |query: &str| -> Result<_, FetchError> {
-            let reply: Reply = serde_json::from_slice(&fetch(query, window)?).context(
-                "the reply is not that of a range query. Is the URL that of Prometheus?",
-            )?;
+        let mut get_until = |end, query: &str| -> Result<_, FetchError> {
+            let mut reply: Reply = serde_json::from_slice(&fetch(query, Window { end, ..window })?)
+                .context(
+                    "the reply is not that of a range query. Is the URL that of Prometheus?",
+                )?;
             warning = warning.take().or(reply.warnings.into_iter().next());
+            (reply.data.result.iter_mut()).for_each(|series| series.metric.restore_exported());
             Ok(reply.data.result)
         };
-        let memory = get(&queries.memory)?;
+        let mut memory = get_until(window.end, &queries.memory)?;
+        memory.retain(|series| !matches!(series.metric.container.as_str(), "" | "POD"));
         if memory.is_empty() {
             return Ok(Self::default());
         }
+        let sampled = get_until(window.end + window.step, &queries.sampled)?;
+        let mut get = |query| get_until(window.end, query);
         Ok(Self {
+            step: window.step,
+            sampled,
+            owners: get(&queries.owners)?,
             seconds: (window.start..=window.end)
                 .step_by(window.step as usize)
                 .collect(),
@@ -168,7 +143,9 @@ impl Page {
         seen.cpu |= !self.cpu.is_empty();
         seen.requests |= !self.requests.is_empty();
         seen.server_warning = seen.server_warning.take().or(self.warning.clone());
-        let [memory, cpu, requests, placement, levels] = [
+        let [sampled, owners, memory, cpu, requests, placement, levels] = [
+            &self.sampled,
+            &self.owners,
             &self.memory,
             &self.cpu,
             &self.requests,
@@ -181,6 +158,12 @@ impl Page {
             .map(|(&key @ [namespace, pod, _], memory)| Joined {
                 key,
                 memory,
+                sampled: sampled.get(key),
+                workload: owners
+                    .get([namespace, pod, ""])
+                    .iter()
+                    .find_map(|it| workload(&it.metric))
+                    .unwrap_or_default(),
                 cpu: cpu.get(key),
                 requests: requests.get(key),
                 placement: placement.get([namespace, pod, ""]),
@@ -188,10 +171,24 @@ impl Page {
             })
             .collect();
         for &second in &self.seconds {
-            for mut row in containers
+            let sampled =
+                |it: &Joined<'_>, second| highest(it.sampled, "", second).unwrap_or_default();
+            let rows: Vec<_> = containers
                 .iter()
-                .filter_map(|container| container.row(second))
-            {
+                .filter_map(|it| Some((it, it.row(second)?)))
+                .collect();
+            let mut newest = HashMap::<CompactString, f64>::new();
+            for (container, row) in &rows {
+                let newest = newest.entry(row.node.clone()).or_default();
+                *newest = newest.max(sampled(container, second));
+            }
+            for (container, mut row) in rows {
+                let last = sampled(container, second);
+                let is_behind = newest[&row.node] - last > ENDED_BEHIND_NODE_SECONDS
+                    || second as f64 - last > ENDED_BEHIND_STEP_SECONDS;
+                if is_behind && sampled(container, second + self.step) <= last {
+                    continue;
+                }
                 let size = amounts(allocatable.get([&row.node.clone(), "", ""]), second);
                 row.node_size = NodeSize {
                     cpu: size.cpu.filter(|cpu| cpu.0 > 0),
@@ -199,16 +196,32 @@ impl Page {
                 }
                 .or(default_size);
                 seen.placement |= !row.node.is_empty();
-                if row.node.is_empty() || row.node_size.cpu.zip(row.node_size.memory).is_none() {
-                    seen.homeless_rows += 1;
-                } else {
-                    seen.size = true;
-                    take(row)?;
+                match row
+                    .node_size
+                    .cpu
+                    .zip(row.node_size.memory)
+                    .filter(|_| !row.node.is_empty())
+                {
+                    None => seen.homeless_rows += 1,
+                    Some((cpu, memory)) if row.absurdity(Resources::new(cpu, memory)).is_some() => {
+                        seen.absurd_rows += 1
+                    }
+                    Some(_) => {
+                        seen.size = true;
+                        take(row)?;
+                    }
                 }
             }
         }
         Ok(())
     }
+}
+
+/// `None` for a pod without an owner.
+fn workload(owner: &Labels) -> Option<CompactString> {
+    let (kind, name) = (&owner.owner_kind, &owner.owner_name);
+    (!matches!(kind.as_str(), "" | "<none>"))
+        .then(|| workload_key(&owner.namespace, kind, name, |_| true).into())
 }
 
 fn container_key(labels: &Labels) -> [&str; 3] {
@@ -218,6 +231,8 @@ fn container_key(labels: &Labels) -> [&str; 3] {
 /// Every series about one container.
 struct Joined<'a> {
     key: [&'a str; 3],
+    workload: CompactString,
+    sampled: &'a [&'a Series],
     memory: &'a [&'a Series],
     cpu: &'a [&'a Series],
     requests: &'a [&'a Series],
@@ -250,6 +265,7 @@ impl Joined<'_> {
                 .unwrap_or_default(),
             pod: format_compact!("{namespace}/{pod}"),
             container: container.into(),
+            workload: self.workload.clone(),
             used: Resources::new(millicores(cpu), Bytes(memory as i64)),
             request: Resources::new(
                 request.cpu.unwrap_or_default(),

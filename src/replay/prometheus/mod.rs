@@ -2,6 +2,7 @@
 
 mod join;
 mod queries;
+mod series;
 
 use std::time::Duration;
 
@@ -10,10 +11,7 @@ use indicatif::ProgressBar;
 pub use queries::LabelMatch;
 
 use self::{join::Page, queries::Queries};
-use super::{
-    Outcome, Settings,
-    engine::{Absence, Engine},
-};
+use super::{Outcome, Settings, engine::Engine};
 use crate::model::time::Moment;
 
 /// A page is sized to hold about this many rows, and never more steps than Prometheus allows.
@@ -63,7 +61,8 @@ pub fn replay(
         step_at(request.until),
     );
     let queries = Queries::new(&request.labels, request.step);
-    let mut engine = Engine::new(settings, Absence::Gone)?;
+    // Every node runs some pod, so one without usage is gone.
+    let mut engine = Engine::new(settings, Duration::ZERO)?;
     let mut seen = join::Seen::default();
     let (mut next, mut steps, mut most_steps) = (first, FIRST_PAGE_STEPS, MOST_PAGE_STEPS);
     progress.set_length(last - first + 1);

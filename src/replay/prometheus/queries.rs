@@ -32,6 +32,9 @@ impl FromStr for LabelMatch {
 /// Each takes the maximum, because a series may be scraped twice, or outlive a restart.
 pub struct Queries {
     pub memory: String,
+    /// The time of the sample that `memory` has at each step.
+    pub sampled: String,
+    pub owners: String,
     pub cpu: String,
     pub requests: String,
     pub placement: String,
@@ -43,15 +46,25 @@ impl Queries {
     pub fn new(labels: &[LabelMatch], step: Duration) -> Self {
         let labels: String = labels.iter().map(|label| format!(",{}", label.0)).collect();
         let series = |name: &str, matchers: &str| format!("{name}{{{matchers}{labels}}}");
-        let max_by = |by: &str, of: String| format!("max by ({by}) ({of})");
+        let max_by = |by: &str, of: String| {
+            // A scrape that doesn't honour labels moves those that its target has too.
+            let moved: String = by
+                .split(',')
+                .map(|label| format!(",exported_{label}"))
+                .collect();
+            format!("max by ({by}{moved}) ({of})")
+        };
+        let memory = series("container_memory_working_set_bytes", REAL_CONTAINERS);
         let cpu_seconds = series("container_cpu_usage_seconds_total", REAL_CONTAINERS);
         let window = step.max(SHORTEST_RATE_WINDOW).as_secs();
         let of_containers = |of| max_by("namespace,pod,container", of);
         let cpu_and_memory = r#"resource=~"cpu|memory""#;
         Self {
-            memory: max_by(
-                "namespace,pod,container,node",
-                series("container_memory_working_set_bytes", REAL_CONTAINERS),
+            sampled: of_containers(format!("timestamp({memory})")),
+            memory: max_by("namespace,pod,container,node", memory),
+            owners: max_by(
+                "namespace,pod,owner_kind,owner_name",
+                series("kube_pod_owner", r#"owner_is_controller!="false""#),
             ),
             cpu: format!(
                 "{} or {}",

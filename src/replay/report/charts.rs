@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use crate::{
     model::time::{DAY, Moment},
     replay::{
-        engine::Outcome,
+        outcome::Outcome,
         rules::{CALIBRATED, KOORDINATOR, PERCENTILE},
         summary::RESOURCES,
         timeline::{Point, Timeline},

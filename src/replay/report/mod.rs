@@ -5,13 +5,16 @@ mod charts;
 use std::fmt::{self, Display, Formatter};
 
 use super::{
-    engine::{NodeOutcome, Outcome},
+    outcome::{NodeOutcome, Outcome},
     rules::{CALIBRATED, PERCENTILE},
     summary::{COLUMNS, RESOURCES},
+    verdict::UNUSED_COLUMNS,
 };
 
 /// The charts of the nodes after these are folded away.
 const OPEN_NODES: usize = 4;
+/// The nodes after these are folded away together.
+const LISTED_NODES: usize = 20;
 
 /// Shows text as text.
 struct Escaped<'a>(&'a str);
@@ -37,11 +40,13 @@ impl Display for Page<'_> {
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <link rel="icon" href="data:,">
 <title>headroom replay</title><style>{}</style></head><body>
-<h1>What best-effort pods would have been offered</h1><p class="muted">{}</p>"#,
+<h1>What headroom would reclaim</h1><p class="muted">{}</p>"#,
             include_str!("style.css"),
             Escaped(&outcome.heading())
         )?;
-        side_by_side(f, |f, resource| self.table(f, resource))?;
+        self.verdict(f)?;
+        writeln!(f, "<h2>Policies</h2>")?;
+        side_by_side(f, |f, resource| table(f, COLUMNS, outcome.table(resource)))?;
         for note in outcome.notes() {
             writeln!(f, r#"<p class="muted">{}</p>"#, Escaped(note))?;
         }
@@ -58,18 +63,26 @@ impl Display for Page<'_> {
 }
 
 impl Page<'_> {
-    fn table(&self, f: &mut Formatter<'_>, resource: usize) -> fmt::Result {
-        write!(f, "<table><tr>")?;
-        for column in COLUMNS {
-            write!(f, r#"<th scope="col">{column}</th>"#)?;
+    fn verdict(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let verdict = self.0.verdict();
+        write!(f, r#"<div class="verdict">"#)?;
+        for sentence in &verdict.sentences {
+            writeln!(f, "<p>{}</p>", Escaped(sentence))?;
         }
-        for row in self.0.table(resource) {
-            write!(f, "</tr><tr>")?;
-            for cell in &row {
-                write!(f, "<td>{}</td>", Escaped(cell))?;
-            }
+        writeln!(
+            f,
+            "<pre>{}</pre></div>",
+            Escaped(&verdict.colocation_policy)
+        )?;
+        if !verdict.most_unused.is_empty() {
+            write!(
+                f,
+                r#"<h2>Who leaves most unused</h2><p>The mean of what each namespace requests but doesn't use.</p><div class="unused">"#
+            )?;
+            table(f, UNUSED_COLUMNS, verdict.unused_table())?;
+            writeln!(f, "</div>")?;
         }
-        writeln!(f, "</tr></table>")
+        Ok(())
     }
 
     fn nodes(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -86,7 +99,15 @@ impl Page<'_> {
         };
         let mut nodes: Vec<_> = self.0.nodes.iter().collect();
         nodes.sort_by(|left, right| overrun(right).total_cmp(&overrun(left)));
+        let count = nodes.len();
         for (rank, node) in nodes.into_iter().enumerate() {
+            if rank == LISTED_NODES {
+                write!(
+                    f,
+                    "<details><summary>The other {} nodes</summary>",
+                    count - rank
+                )?;
+            }
             let open = if rank < OPEN_NODES { " open" } else { "" };
             write!(f, "<details{open}><summary><b>{}</b>", Escaped(&node.name))?;
             for (resource, name) in RESOURCES.into_iter().enumerate() {
@@ -108,8 +129,29 @@ impl Page<'_> {
             })?;
             writeln!(f, "</details>")?;
         }
+        if count > LISTED_NODES {
+            writeln!(f, "</details>")?;
+        }
         Ok(())
     }
+}
+
+fn table<const N: usize>(
+    f: &mut Formatter<'_>,
+    columns: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> fmt::Result {
+    write!(f, "<table><tr>")?;
+    for column in columns {
+        write!(f, r#"<th scope="col">{column}</th>"#)?;
+    }
+    for row in rows {
+        write!(f, "</tr><tr>")?;
+        for cell in &row {
+            write!(f, "<td>{}</td>", Escaped(cell))?;
+        }
+    }
+    writeln!(f, "</tr></table>")
 }
 
 fn rates(node: &NodeOutcome, rule: usize, resource: usize) -> String {

@@ -93,6 +93,21 @@ pub fn time(text: &str) -> anyhow::Result<Moment> {
     }
 }
 
+/// Refuses an earliest time that is neither recent nor counted from a trace's own start, but looks
+/// like a date in another notation.
+pub fn check_start(start: Moment) -> anyhow::Result<()> {
+    let notation = match start.unix_millis() / 1000 {
+        25_569..73_051 => "a spreadsheet's count of days",
+        19_000_101..21_001_232 | 100_000_000..900_000_000 | 4_102_444_800.. => {
+            "a date's digits without separators"
+        }
+        _ => return Ok(()),
+    };
+    bail!(
+        "the earliest time is read as {start}, and looks like {notation}. Write Unix seconds, or RFC 3339 such as 2025-01-31T12:00:00Z"
+    )
+}
+
 pub fn class(text: &str) -> anyhow::Result<Class> {
     Ok(text.parse::<QosLevel>()?.into())
 }

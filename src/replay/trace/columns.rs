@@ -13,7 +13,7 @@ use crate::{
 pub const EXPECTED_HEADER: &str =
     "time,node,namespace,pod,container,cpu,memory,cpu_request,memory_request";
 /// The required ones come first.
-const NAMES: [&str; 12] = [
+const NAMES: [&str; 13] = [
     "time",
     "node",
     "namespace",
@@ -26,6 +26,7 @@ const NAMES: [&str; 12] = [
     "node_cpu",
     "node_memory",
     "qos",
+    "workload",
 ];
 const REQUIRED: usize = 9;
 /// A line with fewer of our names is a title.
@@ -133,20 +134,25 @@ impl Columns {
             node_cpu,
             node_memory,
             qos,
+            workload,
         ] = std::array::from_fn(|index| {
             let text = self.places[index].and_then(|place| record.get(place));
             Cell(text.map_or("", trimmed), NAMES[index])
         });
         let numbers = self.numbers;
         let (cores, bytes) = (|text| numbers.cores(text), |text| numbers.bytes(text));
-        let mut key = CompactString::new(namespace.0);
-        key.push('/');
-        key.push_str(pod.required(Ok)?);
+        let in_namespace = |name| {
+            let mut key = CompactString::new(namespace.0);
+            key.push('/');
+            key.push_str(name);
+            Ok(key)
+        };
         Ok(Row {
             line,
             at: time.required(|text| self.time(text))?,
             node: node.required(Ok)?.into(),
-            pod: key,
+            pod: pod.required(in_namespace)?,
+            workload: workload.optional(in_namespace)?.unwrap_or_default(),
             container: container.0.into(),
             used: Resources::new(cpu.required(cores)?, memory.required(bytes)?),
             request: Resources::new(

@@ -243,8 +243,8 @@ async fn a_rollout_keeps_its_history_and_a_deleted_node_leaves_nothing() {
 
     api.delete(&format!("{PODS}/web-old")).await;
     api.create(PODS, &replica("new", "b")).await;
-    // The inherited CPU estimate is above the request. The memory request still holds, for warm-up.
-    api.expect_offer("b", left_by(&[(estimate(usual).0, 50 * GI)]), "Measured")
+    // The estimate is above the CPU request, and far below the memory request.
+    api.expect_offer("b", left_by(&[estimate(usual)]), "Measured")
         .await;
 
     api.delete(&format!("{NODES}/a")).await;

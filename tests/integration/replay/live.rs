@@ -6,6 +6,7 @@ use super::*;
 use crate::colocation::{POLICIES, add_web_pod, cluster, operator};
 use support::{
     ControlPlane, Signal, eventually, eventually_equals,
+    objects::{NODES, colocation_node},
     usage::{HEADROOMS, Reporter, minutes_ago, report},
 };
 
@@ -87,6 +88,19 @@ async fn a_learned_margin_survives_failover_and_restart() {
     second.process.exited().await;
     let mut third = operator(&plane, &flags).await;
     assert_eq!(takes_over(&third).await["offer"], learned["offer"]);
+
+    // A node that joins starts from what the cluster has learned, without a cautious first day.
+    plane
+        .api
+        .create(NODES, &colocation_node("b", "10", "100Gi"))
+        .await;
+    Reporter::plain(&third)
+        .send(&json!([report("b", minutes_ago(0), &[])]))
+        .await;
+    let joined = eventually("an offer", async || {
+        plane.api.offer("b").await.filter(|it| it.0 > 0)
+    });
+    assert!(joined.await.0 > 9000);
 
     // A form that this release can't read means the cautious start.
     third.process.signal(Signal::TERM);

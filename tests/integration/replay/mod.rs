@@ -1,5 +1,6 @@
 //! `headroom replay`, and the calibrated policy live.
 
+mod answer;
 mod live;
 mod prometheus;
 mod traces;

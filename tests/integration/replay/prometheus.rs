@@ -8,9 +8,12 @@ use support::{Process, eventually, free_port, http_client, serve};
 const STEPS: i64 = 72;
 const SCRAPE: usize = 60;
 
+/// Samples by name and labels.
+type AllSeries = BTreeMap<(&'static str, String), Vec<(i64, f64)>>;
+
 /// What cAdvisor and kube-state-metrics would have shown of `samples`, in the cluster `ours`.
 fn open_metrics(samples: &[Sample]) -> String {
-    let mut series = BTreeMap::<(&str, String), Vec<(i64, f64)>>::new();
+    let mut series = AllSeries::new();
     let mut cpu_seconds = BTreeMap::<&str, f64>::new();
     for sample in samples {
         let Sample { node, pod, .. } = *sample;
@@ -76,6 +79,10 @@ fn open_metrics(samples: &[Sample]) -> String {
             }
         }
     }
+    text_of(series)
+}
+
+fn text_of(series: AllSeries) -> String {
     let mut text = String::new();
     for ((name, labels), values) in series {
         for (time, value) in values {
@@ -85,12 +92,9 @@ fn open_metrics(samples: &[Sample]) -> String {
     text + "# EOF\n"
 }
 
-/// The server and its URL. It refuses a query over more than a few dozen steps.
-async fn prometheus(folder: &Folder, samples: &[Sample]) -> (Process, String) {
-    let (history, data) = (
-        folder.write("history", open_metrics(samples)),
-        folder.path("data"),
-    );
+/// The server and its URL.
+async fn prometheus(folder: &Folder, history: String, flags: &[&str]) -> (Process, String) {
+    let (history, data) = (folder.write("history", history), folder.path("data"));
     let backfill = Command::new("promtool")
         .args([
             "tsdb",
@@ -114,8 +118,7 @@ async fn prometheus(folder: &Folder, samples: &[Sample]) -> (Process, String) {
         ])
         .args(["--web.listen-address", &address, "--web.route-prefix=/prom"])
         .args(["--web.external-url", &format!("http://{address}/prom")])
-        // Backfilled series have no marks of their ends, which a short lookback makes up for.
-        .args(["--query.max-samples=150", "--query.lookback-delta=50s"]);
+        .args(flags);
     let mut server = Process::spawn(&mut command, folder.path("log").as_ref());
     let url = format!("http://{address}/prom/");
     eventually("Prometheus", async || {
@@ -135,7 +138,10 @@ async fn history_from_prometheus_gives_the_offers_of_the_same_trace() {
         .iter_mut()
         .filter(|sample| sample.time == START)
         .for_each(|sample| sample.millicores = 0);
-    let (server, url) = prometheus(&folder, &samples).await;
+    // It refuses a query over more than a few dozen steps. Backfilled series have no marks of their
+    // ends, which a short lookback makes up for.
+    let flags = ["--query.max-samples=150", "--query.lookback-delta=50s"];
+    let (server, url) = prometheus(&folder, open_metrics(&samples), &flags).await;
     let until = jiff::Timestamp::from_second(START + STEPS * STEP)
         .unwrap()
         .to_string();
@@ -194,6 +200,84 @@ async fn history_from_prometheus_gives_the_offers_of_the_same_trace() {
     assert!(
         message.contains("cannot query Prometheus") && !message.contains("secret"),
         "{message}"
+    );
+}
+
+#[tokio::test]
+async fn lingering_series_and_moved_labels_mislead_no_replay() {
+    // On each of two nodes a new pod of one Deployment every two minutes, which holds 16 GiB.
+    let mut series = AllSeries::new();
+    for (node, time) in (START..START + 3600)
+        .step_by(30)
+        .flat_map(|time| [("a", time), ("b", time)])
+    {
+        let pod = format!("{node}-{}", (time - START) / 120);
+        let of_cadvisor = format!(r#"namespace="shop",pod="{pod}",container="app""#);
+        let target = r#"namespace="monitoring",pod="ksm",container="ksm",node="infra""#;
+        let of_node = format!(r#"{target},exported_node="{node}""#);
+        let of_pod = format!(r#"{of_node},exported_namespace="shop",exported_pod="{pod}""#);
+        let owner = format!(
+            r#"owner_kind="ReplicaSet",owner_name="web-{}",owner_is_controller="true""#,
+            time / 600
+        );
+        for (name, labels, value) in [
+            (
+                "container_memory_working_set_bytes",
+                of_cadvisor.clone(),
+                16 * GI,
+            ),
+            ("container_cpu_usage_seconds_total", of_cadvisor, 0),
+            ("kube_pod_info", of_pod.clone(), 1),
+            ("kube_pod_owner", format!("{of_pod},{owner}"), 1),
+            (
+                "kube_pod_container_resource_requests",
+                format!(r#"{of_pod},exported_container="app",resource="cpu""#),
+                8,
+            ),
+            (
+                "kube_node_status_allocatable",
+                format!(r#"{of_node},resource="cpu""#),
+                16,
+            ),
+            (
+                "kube_node_status_allocatable",
+                format!(r#"{of_node},resource="memory""#),
+                64 * GI,
+            ),
+        ] {
+            series
+                .entry((name, labels))
+                .or_default()
+                .push((time, value as f64));
+        }
+    }
+    let folder = Folder::new();
+    let (_server, url) = prometheus(&folder, text_of(series), &[]).await;
+    let until = jiff::Timestamp::from_second(START + 3300)
+        .unwrap()
+        .to_string();
+    let flags = [
+        "--prometheus",
+        &url,
+        "--since=55m",
+        "--until",
+        &until,
+        "--step=1m",
+    ];
+    let replayed = folder.replay(&flags).unwrap();
+
+    // Each pod is charged its request until its workload has been watched for the warm-up.
+    let memory = SIZES[1] - (SIZES[1] + 9) / 10 - crate::colocation::estimate((0, 16 * GI)).1;
+    let offers: Vec<_> = replayed
+        .offers
+        .lines()
+        .skip(1)
+        .map(|line| line.split_once(',').unwrap().1)
+        .collect();
+    let expected = [("a", 6400), ("b", 6400), ("a", 14_390), ("b", 14_390)];
+    assert_eq!(
+        offers,
+        expected.map(|(node, cpu)| format!("{node},{cpu},{memory}"))
     );
 }
 

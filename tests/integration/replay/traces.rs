@@ -139,7 +139,7 @@ fn offers_follow_the_live_formula_with_sizes_and_levels_from_columns() {
     assert!(
         words
             .join(" ")
-            .contains("koordinator threshold 0.6 40.0% 4.0 cores 0.00% none"),
+            .contains("koordinator threshold 0.6 40.0% 4.0 cores 0.0 cores 0.00% none"),
         "{text}"
     );
 }
@@ -279,6 +279,30 @@ fn an_ambiguous_file_is_refused_with_line_and_cause() {
             "same time on line 3",
         ),
         ("1700000001,a,shop,db,app,1,1Gi,2,2Gi", "differs a little"),
+        (
+            "45244.925926,a,shop,db,app,1,1Gi,2,2Gi",
+            "a spreadsheet's count of days",
+        ),
+        (
+            "20231114,a,shop,db,app,1,1Gi,2,2Gi",
+            "digits without separators",
+        ),
+        (
+            "202311142213,a,shop,db,app,1,1Gi,2,2Gi",
+            "digits without separators",
+        ),
+        (
+            "1700000000,a,shop,db,app,30000,1Gi,2,2Gi",
+            "30000 cores on a node of 16",
+        ),
+        (
+            "1700000000,a,shop,db,app,1,1Gi,500,2Gi",
+            "500 cores on a node of 16",
+        ),
+        (
+            "1700000000,a,shop,db,app,1,900Gi,2,2Gi",
+            "900.0Gi of memory on a node of 64.0Gi",
+        ),
         (
             "1700000000,a,shop,\"db,app,1,1Gi,2,2Gi",
             "a quote is left open",
