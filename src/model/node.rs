@@ -82,6 +82,8 @@ pub struct Node {
     departed: VecDeque<PodKey>,
     /// Usage of pods we don't know, and of init and ephemeral containers.
     untracked: Resources,
+    /// The earliest `last_seen` of the running containers whose pods left since the last report.
+    departed_unseen: Option<Moment>,
     /// Usage outside pods. It is kept when a report leaves it out.
     system: Resources,
 }
@@ -173,7 +175,11 @@ impl Node {
                 .containers
                 .iter()
                 .filter(|it| it.is_running == Some(true));
-            self.untracked += running.map(|container| container.latest).sum();
+            self.untracked += running.clone().map(|container| container.latest).sum();
+            self.departed_unseen = running
+                .filter_map(|it| it.last_seen)
+                .chain(self.departed_unseen)
+                .min();
         }
         Some(pod)
     }
@@ -187,7 +193,7 @@ impl Node {
     }
 
     pub(super) fn record(&mut self, usage: &Usage<'_>) {
-        self.untracked = Resources::ZERO;
+        (self.untracked, self.departed_unseen) = (Resources::ZERO, None);
         let mut next = 0;
         for sample in &usage.containers {
             // Most reports list the pods in our order, which spares the search.
@@ -309,9 +315,11 @@ impl Node {
 
     /// Whether the usage of a container is stale, or from before a takeover, although the node reports.
     pub(super) fn is_partly_reported(&self, tuning: &Tuning) -> bool {
-        let times = self
-            .last_report
-            .zip(self.pods.charges(tuning).longest_unseen);
+        let unseen = [
+            self.pods.charges(tuning).longest_unseen,
+            self.departed_unseen,
+        ];
+        let times = self.last_report.zip(unseen.into_iter().flatten().min());
         times.is_some_and(|(report, seen)| report.since(seen) >= tuning.stale_after)
     }
 

@@ -1,7 +1,8 @@
 //! The model's time: the wall clock without its steps.
 //!
 //! A step back would keep old usage fresh, and a step ahead would age every history. So after a
-//! step the timeline goes on as it was, and closes the gap by a hundredth of the time that passes.
+//! step the timeline goes on as it was. If the nodes' clocks have stepped too, it closes the gap by
+//! a hundredth of the time that passes.
 
 use std::time::Duration;
 
@@ -11,7 +12,10 @@ use super::time::Moment;
 pub const CLOCK_SKEW: Duration = Duration::from_secs(30);
 /// The timeline follows a smaller step at once.
 const SMALLEST_STEP: Duration = Duration::from_secs(5);
-const SLEW_PER_SECOND: Duration = Duration::from_millis(10);
+/// The time that it takes to close the gap by a second, in seconds.
+const SLOWNESS: u32 = 100;
+/// Of a longer silence, only this much counts towards that.
+const LONGEST_SILENCE: Duration = Duration::from_mins(5);
 
 /// One reading of both of the machine's clocks.
 #[derive(Clone, Copy, Debug)]
@@ -60,11 +64,6 @@ impl Timeline {
         let wanted = wall - uptime;
         if wanted.distance(self.origin) < SMALLEST_STEP {
             (self.origin, self.slewed_until) = (wanted, uptime);
-        } else {
-            let seconds = uptime.saturating_sub(self.slewed_until).as_secs();
-            let slew = SLEW_PER_SECOND.saturating_mul(seconds.try_into().unwrap_or(u32::MAX));
-            self.slewed_until += Duration::from_secs(seconds);
-            self.origin = wanted.clamp(self.origin - slew, self.origin + slew);
         }
         self.origin + uptime
     }
@@ -80,11 +79,18 @@ impl Timeline {
             };
         }
         let now = self.now(clocks);
-        match stamp.distance(now) <= stamp.distance(clocks.wall) {
-            true => Shift::default(),
-            false => Shift {
-                millis: now.unix_millis() - clocks.wall.unix_millis(),
-            },
+        if stamp.distance(now) <= stamp.distance(clocks.wall) {
+            return Shift::default();
+        }
+        let passed = clocks.uptime.saturating_sub(self.slewed_until);
+        if passed >= Duration::from_secs(1) {
+            let slew = passed.min(LONGEST_SILENCE) / SLOWNESS;
+            self.origin =
+                (clocks.wall - clocks.uptime).clamp(self.origin - slew, self.origin + slew);
+            self.slewed_until = clocks.uptime;
+        }
+        Shift {
+            millis: self.now(clocks).unix_millis() - clocks.wall.unix_millis(),
         }
     }
 }
@@ -124,11 +130,20 @@ mod tests {
     }
 
     #[test]
-    fn a_step_that_lasts_is_worked_off() {
-        let mut timeline = Timeline::new(clocks(START, 0));
+    fn a_step_that_lasts_is_worked_off_only_if_senders_made_it_too() {
         let wall = |at| minute(at) - HOUR;
-        assert_eq!(timeline.now(clocks(wall(100), 100)), minute(99));
-        assert_eq!(timeline.now(clocks(wall(6000), 6000)), wall(6000));
+        for (sender_steps, soon, later) in [
+            (true, minute(99), wall(6000)),
+            (false, minute(100), minute(6000)),
+        ] {
+            let mut timeline = Timeline::new(clocks(START, 0));
+            timeline.shift_for(START, clocks(START, 0));
+            let mut times = (1..=6000).map(|at| {
+                let stamp = if sender_steps { wall(at) } else { minute(at) };
+                timeline.shift_for(stamp, clocks(wall(at), at)).apply(stamp)
+            });
+            assert_eq!((times.nth(99), times.last()), (Some(soon), Some(later)));
+        }
     }
 
     #[test]

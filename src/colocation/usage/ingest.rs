@@ -83,11 +83,11 @@ impl Ingest {
     /// Records every report that it can, oldest first. Returns the reply, and the first refusal.
     pub fn accept(&self, node: &str, mut reports: Vec<Report>) -> (Reply, Result<(), Refusal>) {
         reports.sort_by_key(|report| report.timestamp);
-        let newest = reports
-            .last()
-            .map(|report| report.timestamp)
+        let newest = reports.last().map(|report| report.timestamp);
+        let shift = newest
+            .map(|it| self.clock.shift_for(it))
             .unwrap_or_default();
-        let shift = self.clock.shift_for(newest);
+        let newest = newest.unwrap_or_default();
         let (now, mut news) = (self.clock.now(), Vec::new());
         for report in &mut reports {
             // Timed from the batch's arrival, as the node's clock may be wrong.

@@ -103,6 +103,8 @@ fn the_first_day_offers_no_more_than_the_percentile_policy_and_the_second_does()
         assert!(breakdown.room().cpu >= Millicores(5000));
     }
     let breakdown = running.run(HORIZON, || 2000).breakdown();
+    assert!(breakdown.room().cpu > breakdown.other_room().cpu);
+    let breakdown = running.run(SETTLING_TIME - DAY, || 2000).breakdown();
     assert!(breakdown.room().cpu > breakdown.other_room().cpu + Millicores(500));
     assert!(breakdown.room().memory > breakdown.other_room().memory);
 }
@@ -157,10 +159,13 @@ fn hls_requests_warm_up_and_staleness_still_count() {
         before.cpu - running.breakdown().room().cpu,
         Millicores(1000)
     );
+    let known = running.breakdown();
     running.state.put_pod("node", pod("new", 3000, 0));
-    assert_eq!(
-        before.cpu - running.breakdown().room().cpu,
-        Millicores(4000)
+    let unknown = running.breakdown();
+    assert!((3000..3100).contains(&(unknown.demand().cpu - known.demand().cpu).0));
+    assert!(
+        unknown.margin().cpu > known.margin().cpu,
+        "nothing is known of its rises"
     );
     let later = running.now + CALIBRATED.stale_after;
     let decision = running.decide(later);
