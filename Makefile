@@ -1,10 +1,10 @@
-.PHONY: test lint demo crds manifests fuzz faults
+.PHONY: test lint demo crds manifests docs fuzz faults
 
 # Each test starts its own control plane, which takes a quarter less CPU with these.
 test: export GOGC = 400
 test: export GOMAXPROCS = 1
 test: ## Unit tests, and the built binary against a real API server
-	tests/tools.sh >/dev/null
+	{ tests/tools.sh && tests/tools.sh host; } >/dev/null
 	prometheus=$$(tests/tools.sh prometheus) && PATH="$$PATH:$$prometheus" cargo test --locked
 
 lint: ## rustfmt, clippy and shellcheck
@@ -25,6 +25,9 @@ crds: ## Regenerate crds/ from the types
 
 manifests: ## Regenerate deploy/install.yaml
 	{ echo '# Generated from this directory by `make manifests`.'; "$$(tests/tools.sh)/kubectl" kustomize deploy; } >deploy/install.yaml
+
+docs: ## Regenerate docs/flags.md
+	UPDATE_DOCS=1 cargo test --locked --test integration docs::the_flag_reference
 
 fuzz: ## The fuzz tests, with many more inputs; FUZZ_SEED picks others
 	FUZZ_FACTOR=$${FUZZ_FACTOR:-50} cargo test --locked fuzzed

@@ -1,6 +1,6 @@
 //! Offers unused CPU and memory to best-effort pods, and runs the Ascend NPU stack.
 //!
-//! This library exists for the binary and its benchmarks. It is no public API: any item may change
+//! This library exists for the binary, its tests and its benchmarks. It is no public API: any item may change
 //! in any release. The product's interface is its flags, routes, CRDs and metrics.
 
 mod agent;
@@ -16,11 +16,12 @@ mod runtime;
 
 pub use cli::main;
 
-/// What the benchmarks build their servers from. The modules stay private, so that the compiler
+/// What benchmarks and the test of the docs need. The modules stay private, so that the compiler
 /// still finds dead code in them.
 #[doc(hidden)]
 pub mod internals {
     pub use crate::{
+        cli::command,
         colocation::admission::{AdmissionCache, Settings, serve},
         model::units::Resources,
         runtime::{

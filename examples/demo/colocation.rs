@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::simulation::{NODE_NAMES, Simulation};
+use support::simulation::{NODE_NAMES, Simulation};
 use support::{
     ControlPlane, Operator, eventually, eventually_equals, headroom, objects::PODS, source,
 };

@@ -7,7 +7,6 @@
 
 mod colocation;
 mod npu;
-mod simulation;
 
 use support::{ControlPlane, Operator};
 use tokio::signal::unix::{SignalKind, signal};
@@ -37,14 +36,8 @@ async fn demo() {
     npu::show(&mut plane).await;
 
     if std::env::var("KEEP").is_ok_and(|keep| !matches!(keep.as_str(), "" | "0")) {
-        println!("\nThe cluster stays up until Ctrl-C. In another terminal:");
-        println!("  export KUBECONFIG={}", plane.admin_kubeconfig().display());
-        println!(
-            "  {} get nodeheadroom",
-            support::tool("kubectl").get_program().display()
-        );
-        println!("  {} explain", support::binary().display());
-        println!("  curl http://127.0.0.1:{}/metrics", operator.metrics_port);
+        println!("\nThe cluster stays up until Ctrl-C. For docs/tutorial.md, in another terminal:");
+        print!("{}", support::simulation::exports(&plane, &operator));
         std::future::pending::<()>().await;
     }
 }

@@ -58,10 +58,10 @@ pub struct ColocationFlags {
     /// How often every offer is worked out
     #[arg(long, default_value = "30s", value_parser = period, value_name = "DURATION")]
     be_resource_recommend_period: Duration,
-    /// Longest time between two evaluations of the cached nodes
+    /// Longest time between two evaluations of the cached nodes. It matters only below the period
     #[arg(long, default_value = "5m", value_parser = period, value_name = "DURATION")]
     refresh_nodes_interval: Duration,
-    /// Longest time between two evaluations of the cached pods
+    /// Longest time between two evaluations of the cached pods. The same
     #[arg(long, default_value = "2m", value_parser = period, value_name = "DURATION")]
     refresh_pods_interval: Duration,
 

@@ -49,6 +49,11 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
+/// Every command and flag.
+pub fn command() -> clap::Command {
+    Command::command()
+}
+
 pub fn main() -> ExitCode {
     let command = Command::parse_from(go_style::translate(
         std::env::args_os(),

@@ -53,10 +53,10 @@ pub struct Flags {
     /// Allocatable memory of a node whose size is not in the data, such as 512Gi
     #[arg(long, value_parser = size::<Bytes>, value_name = "BYTES")]
     node_memory: Option<Bytes>,
-    /// Write the offers of --policy to this CSV file
+    /// Write the offers of --policy to this CSV file: time,node,cpu,memory in Unix seconds, millicores and bytes. A row holds until that node's next
     #[arg(long, value_name = "FILE")]
     offers: Option<PathBuf>,
-    /// Write a page with charts to this HTML file
+    /// Write one HTML page, without scripts or links: the verdict, capacity against risk for several settings, and each node over time
     #[arg(long, value_name = "FILE")]
     report: Option<PathBuf>,
     /// Also say how many jobs of this size fit, such as 2,4Gi
@@ -80,7 +80,7 @@ pub struct Flags {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Prometheus")]
 struct PrometheusFlags {
-    /// Take the history from this Prometheus instead of a file
+    /// Take the history from this Prometheus instead of a file. A user and password in the URL are sent as basic authentication
     #[arg(long, value_name = "URL")]
     prometheus: Option<String>,
     /// How much history to take, such as 14d or 36h
@@ -89,10 +89,10 @@ struct PrometheusFlags {
     /// Where the history ends, in RFC 3339 [default: now]
     #[arg(long, value_name = "TIME", conflicts_with = "trace")]
     until: Option<jiff::Timestamp>,
-    /// Time between samples, from 15s to 5m
+    /// Time between samples, from 15s to 5m. A shorter step sees shorter spikes
     #[arg(long, default_value = "5m", value_parser = step, value_name = "DURATION", conflicts_with = "trace")]
     step: Duration,
-    /// Use only series with this label, such as cluster=production. May be repeated
+    /// Use only series with this label, such as cluster=production, if the server holds several clusters. May be repeated
     #[arg(long, value_name = "NAME=VALUE", conflicts_with = "trace")]
     prometheus_label: Vec<LabelMatch>,
     /// Send the bearer token in this file

@@ -47,7 +47,9 @@ pub struct Flags {
     /// Holds the Lease, checkpoints and certificates
     #[arg(long, default_value = DEFAULT_NAMESPACE, value_parser = dns_label, value_name = "NAME")]
     pub namespace: String,
-    /// Work out and explain offers, but change no Node, pod, workload or checkpoint
+    /// Work out and explain offers, but change no Node, pod, workload or checkpoint. It writes
+    /// NodeHeadrooms, two CRDs of ours, a Lease of its own and, for tokens, its certificate. The
+    /// webhook, NPU and Grafana controllers don't start
     #[arg(long, switch = false)]
     pub dry_run: bool,
     /// Write although a Deployment has the name of one of openFuyao's operators
@@ -73,7 +75,7 @@ pub struct Flags {
         value_name = "COUNT"
     )]
     rest_config_burst: NonZeroU32,
-    /// Longest time between two evaluations of what is cached. It never causes a relist
+    /// Longest time between two evaluations of what is cached, and before an edit inside Grafana is repaired. It never causes a relist
     #[arg(long, visible_alias = "resync-period", default_value = "120s", value_parser = period, value_name = "DURATION")]
     pub cache_sync_period: Duration,
     /// Serves /metrics; 0 is off

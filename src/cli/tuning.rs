@@ -31,7 +31,7 @@ pub struct TuningFlags {
     /// percentile holds back --overhead; calibrated learns a margin that meets the risks
     #[arg(long, value_enum, default_value = "percentile")]
     policy: OfferPolicy,
-    /// Chance of a CPU overrun within the next hour that the calibrated policy aims at
+    /// Chance of a CPU overrun within the next hour that the calibrated policy aims at, from 0.000001 to 0.5
     #[arg(long, default_value = "0.01", value_name = "CHANCE")]
     risk_cpu: Risk,
     /// Chance of a memory overrun within the next hour that the calibrated policy aims at
@@ -54,7 +54,7 @@ pub struct TuningFlags {
     /// Percentile of its daily memory peaks that a container is charged, from 0 to 1
     #[arg(long, default_value = "0.9", value_name = "SHARE")]
     estimate_memory_percentile: Share,
-    /// A container with a shorter history is charged at least its request
+    /// A container whose workload has been watched for less than this is charged at least its request
     #[arg(long, default_value = "15m", value_parser = duration, value_name = "DURATION")]
     warm_up: Duration,
     /// A node without usage for this long gets no new room

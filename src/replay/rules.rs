@@ -56,9 +56,9 @@ impl Rule {
             Self::Koordinator(KOORDINATOR_DEFAULT),
         ];
         if settings.report {
-            rules.extend([0.0, 0.02, 0.05, 0.2].map(percentile));
+            rules.extend([0.0, 0.15, 0.2, 0.3].map(percentile));
             rules.extend([0.1, 0.3, 3.0, 10.0].map(calibrated));
-            rules.extend([0.75, 0.85, 0.9, 0.95, 0.98].map(|share| Self::Koordinator([share; 2])));
+            rules.extend([0.5, 0.7, 0.8, 0.85, 0.9].map(|share| Self::Koordinator([share; 2])));
         }
         rules
     }

@@ -30,15 +30,6 @@ pub fn files(directory: &Path) -> Vec<String> {
         .collect()
 }
 
-/// The names in `text` that begin with `prefix`.
-fn words<'a>(text: &'a str, prefix: &'a str) -> BTreeSet<&'a str> {
-    let parts =
-        text.split(|letter: char| !letter.is_ascii_alphanumeric() && !"-_".contains(letter));
-    parts
-        .filter(|word| word.len() > prefix.len() && word.starts_with(prefix))
-        .collect()
-}
-
 #[test]
 fn bad_flags_are_refused_by_name() {
     for (flags, cause) in [
@@ -112,27 +103,6 @@ fn the_crds_directory_is_current() {
                 .collect(),
         "run `make crds`"
     );
-}
-
-#[test]
-fn every_flag_and_metric_is_in_the_docs() {
-    let docs = files(&source("docs")).concat();
-    let commands = ["run", "agent", "explain", "replay", "render", "uninstall"];
-    let help = commands
-        .map(|command| stdout(&[command, "--help"]))
-        .concat()
-        .replace("--help", "");
-    let code = files(&source("src")).concat();
-    let metrics = words(&code, "headroom_")
-        .into_iter()
-        .filter(|name| code.contains(&format!("\"{name}\"")));
-    let documented = &words(&docs, "--") | &words(&docs, "headroom_");
-    let missing: Vec<_> = words(&help, "--")
-        .into_iter()
-        .chain(metrics)
-        .filter(|name| !documented.contains(name))
-        .collect();
-    assert!(missing.is_empty(), "{missing:?}");
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod agent;
 mod colocation;
 mod command_line;
 mod design;
+mod docs;
 mod faults;
 mod grafana;
 mod limits;

@@ -11,6 +11,7 @@ pub mod objects;
 mod operator;
 mod process;
 mod servers;
+pub mod simulation;
 mod tunnel;
 pub mod usage;
 mod wait;

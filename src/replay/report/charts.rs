@@ -16,7 +16,7 @@ use crate::{
 
 const WIDTH: f64 = 600.0;
 const LEFT: f64 = 46.0;
-const RIGHT: f64 = 578.0;
+const RIGHT: f64 = 556.0;
 const TOP: f64 = 18.0;
 /// Room for the labels below a plot.
 const FOOT: f64 = 40.0;
@@ -149,12 +149,7 @@ pub fn trade_off(f: &mut Formatter<'_>, outcome: &Outcome, resource: usize) -> f
     write!(f, "</svg>")
 }
 
-pub fn timeline(
-    f: &mut Formatter<'_>,
-    timeline: &Timeline,
-    (from, to): (Moment, Moment),
-    resource: usize,
-) -> fmt::Result {
+pub fn timeline(f: &mut Formatter<'_>, timeline: &Timeline, resource: usize) -> fmt::Result {
     let frame = Frame {
         bottom: 170.0,
         lowest: 0.0,
@@ -162,8 +157,14 @@ pub fn timeline(
     };
     let title = format!("{} usage and offers over time", RESOURCES[resource]);
     frame.open(f, &title, 0.5, FOOT / 2.0)?;
+    let [from, to] = [timeline.points.first(), timeline.points.last()]
+        .map(|point| point.map_or_else(Moment::default, |it| it.at));
     let span = to.since(from);
-    let format = if span > 3 * DAY { "%b %d" } else { "%a %H:%M" };
+    let format = if span > 3 * DAY {
+        "%b %d"
+    } else {
+        "%b %d %H:%M"
+    };
     for label in 0..=TIME_LABELS {
         let at = Timestamp::from(from + span * label / TIME_LABELS);
         frame.label(

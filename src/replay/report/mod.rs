@@ -46,7 +46,11 @@ impl Display for Page<'_> {
         )?;
         self.verdict(f)?;
         writeln!(f, "<h2>Policies</h2>")?;
-        side_by_side(f, |f, resource| table(f, COLUMNS, outcome.table(resource)))?;
+        for (resource, name) in RESOURCES.into_iter().enumerate() {
+            write!(f, r#"<section class="policies"><h3>{name}</h3>"#)?;
+            table(f, COLUMNS, outcome.table(resource))?;
+            writeln!(f, "</section>")?;
+        }
         for note in outcome.notes() {
             writeln!(f, r#"<p class="muted">{}</p>"#, Escaped(note))?;
         }
@@ -90,12 +94,16 @@ impl Page<'_> {
             f,
             "<h2>Nodes</h2><p>Peak usage and each policy's mean offer, as shares of the node, in \
              UTC. A tick above a chart marks an overrun of the policy with that colour. The \
-             nodes that were overrun most under the calibrated policy come first.</p>"
+             nodes that were overrun most often under the calibrated policy come first.</p>"
         )?;
         legend(f, &["calibrated", "percentile", "usage"])?;
         let overrun = |node: &NodeOutcome| -> f64 {
             let rates = [0, 1].map(|resource| node.rates(CALIBRATED, resource));
-            rates.iter().flatten().map(|(_, overrun)| overrun).sum()
+            rates
+                .iter()
+                .flatten()
+                .map(|(_, overrun)| overrun * node.tally.steps as f64)
+                .sum()
         };
         let mut nodes: Vec<_> = self.0.nodes.iter().collect();
         nodes.sort_by(|left, right| overrun(right).total_cmp(&overrun(left)));
@@ -119,7 +127,7 @@ impl Page<'_> {
             }
             write!(f, "</summary>")?;
             side_by_side(f, |f, resource| {
-                charts::timeline(f, &node.timeline, self.0.span, resource)?;
+                charts::timeline(f, &node.timeline, resource)?;
                 let [calibrated, percentile] =
                     [CALIBRATED, PERCENTILE].map(|rule| rates(node, rule, resource));
                 write!(

@@ -1,6 +1,7 @@
 //! Nodes whose pods use varying amounts, each with a stand-in for the agent.
 
 use std::{
+    path::PathBuf,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -11,9 +12,10 @@ use std::{
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
 
-use support::{
-    ControlPlane, Operator,
+use super::{
+    ControlPlane, Operator, binary,
     objects::{NODES, PODS, colocation_node, pod},
+    tool,
     usage::{Amounts, GI, Reporter, agent_token, minutes_ago, report},
 };
 
@@ -82,6 +84,17 @@ impl Simulation {
     pub fn surge(&self, surging: bool) {
         self.surging.store(surging, Ordering::Relaxed);
     }
+}
+
+/// Shell lines that point `kubectl` and `headroom` at the cluster, and `$METRICS` at the operator.
+pub fn exports(plane: &ControlPlane, operator: &Operator) -> String {
+    let programs = [PathBuf::from(tool("kubectl").get_program()), binary()];
+    let [kubectl, headroom] = programs.each_ref().map(|it| it.parent().unwrap().display());
+    format!(
+        "export KUBECONFIG='{}'\nexport PATH='{kubectl}':'{headroom}':\"$PATH\"\nexport METRICS=http://127.0.0.1:{}/metrics\n",
+        plane.admin_kubeconfig().display(),
+        operator.metrics_port
+    )
 }
 
 fn usage(node: &str, age: u64, surging: bool) -> Value {
