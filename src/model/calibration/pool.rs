@@ -19,6 +19,8 @@ const WAKING: f32 = 0.75;
 const OF_RISE: f32 = 0.4;
 const OF_UNREQUESTED: f32 = 0.05;
 const OF_NODE: f32 = 0.03;
+/// The mean size of the one assumed surprise, which is about that of a node's own.
+const UNSEEN_SCALES: f32 = 0.25;
 
 /// Times the root of the risk: the rarer misses are, the less their number says.
 const FEEDBACK_GAIN: f64 = 25.0;
@@ -30,7 +32,7 @@ const FEEDBACK_PRIOR: f64 = 36.0;
 static EDGE: LazyLock<[f32; EDGES]> =
     LazyLock::new(|| std::array::from_fn(|edge| FIRST_EDGE * EDGE_GROWTH.powi(edge as i32)));
 static UNSEEN: LazyLock<[f32; EDGES]> =
-    LazyLock::new(|| EDGE.map(|edge| UNSEEN_FORECASTS * (-edge).exp()));
+    LazyLock::new(|| EDGE.map(|edge| UNSEEN_FORECASTS * (-edge / UNSEEN_SCALES).exp()));
 
 /// The next hour's peak, and how far off that may be. Every amount is a share of the node.
 #[derive(Clone, Copy, Debug, Default)]
