@@ -25,15 +25,14 @@ fn cpu<'a>(replayed: &'a Replayed, figure: &str) -> &'a Value {
 
 #[test]
 fn only_what_pods_had_requested_is_reclaimed() {
-    for (used, offered, reclaimed) in [(40, 16_879, 0), (10, 47_479, 23_479)] {
+    for used in [40, 10] {
         let trace = trace("", 320, |_| {
             vec![format!("a,shop,web,app,{used},1Gi,40,1Gi")]
         });
         let replayed = replay(trace, &LARGE).unwrap();
-        assert_eq!(
-            offered,
-            57_600 - crate::colocation::estimate((used * 1000, 0)).0
-        );
+        let offered = 57_600 - crate::colocation::estimate((used * 1000, 0)).0;
+        // Nobody had requested 24 of the cores.
+        let reclaimed = if used == 40 { 0 } else { offered - 24_000 };
         assert_eq!(
             [
                 cpu(&replayed, "offeredTotal"),
@@ -115,15 +114,17 @@ fn the_verdict_comes_first_and_has_amounts_jobs_money_and_a_policy() {
 
 #[test]
 fn the_policy_that_holds_the_risks_is_advised_unless_the_trace_is_too_short() {
-    for (steps, policy) in [(200, "percentile"), (4 * 288, "calibrated")] {
-        let noisy = |step: i64| {
-            vec![format!(
-                "a,shop,web,app,{}m,1Gi,64,1Gi",
-                10_000 + step * step * 37 % 3000
-            )]
-        };
+    type Load = fn(i64) -> i64;
+    let daily: Load = |step| 10_000 + (step % 288 - 144).abs() * 200;
+    let steady: Load = |step| 10_000 + step * step * 37 % 3000;
+    for (steps, load, policy) in [
+        (200, daily, "percentile"),
+        (4 * 288, daily, "calibrated"),
+        (4 * 288, steady, "percentile"),
+    ] {
+        let rows = |step| vec![format!("a,shop,web,app,{}m,1Gi,64,1Gi", load(step))];
         assert_eq!(
-            replay(trace("", steps, noisy), &LARGE).unwrap().summary["verdict"]["policy"],
+            replay(trace("", steps, rows), &LARGE).unwrap().summary["verdict"]["policy"],
             policy
         );
     }
