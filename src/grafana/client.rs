@@ -90,13 +90,9 @@ impl Grafana {
         })
     }
 
-    /// Hold it for all the requests about one object.
-    pub async fn turn(&self) -> Result<SemaphorePermit<'_>, Failure> {
-        let turn = tokio::time::timeout(self.timeout, self.turns.acquire()).await;
-        turn.ok().and_then(Result::ok).ok_or_else(|| {
-            let cause = format!("was busy with other objects for {:?}", self.timeout);
-            self.failure(Reason::Timeout, &cause)
-        })
+    /// Waits until fewer than eight objects are being served. Hold it for all the requests about one.
+    pub async fn turn(&self) -> Option<SemaphorePermit<'_>> {
+        self.turns.acquire().await.ok()
     }
 
     /// `None` for a 404. `path` is below `/api`.

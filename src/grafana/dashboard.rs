@@ -30,7 +30,6 @@ struct Identity {
 struct SearchHit {
     uid: String,
     title: String,
-    folder_id: Option<i64>,
     folder_uid: Option<String>,
 }
 
@@ -91,7 +90,7 @@ impl Kind for Dashboard {
         struct Organization {
             id: i64,
         }
-        let request = save_request(self, &grafana.parameters, place)?;
+        let request = save_request(self, grafana, place).await?;
         let mut saved: Saved = grafana
             .send(Method::POST, &["dashboards", "db"], &request)
             .await?;
@@ -128,15 +127,38 @@ async fn look_up(grafana: &Grafana, uid: String) -> Result<Place<Revision>, Fail
 async fn find_by_title(grafana: &Grafana, title: &str) -> Result<Option<String>, Failure> {
     let query = [("type", "dash-db"), ("query", title)];
     let hits: Option<Vec<SearchHit>> = grafana.get(&["search"], &query).await?;
-    let in_folder =
-        |hit: &SearchHit| match (&grafana.parameters.folder_uid, grafana.parameters.folder_id) {
-            (Some(uid), _) => hit.folder_uid.as_deref().unwrap_or_default() == uid,
-            (None, None | Some(0)) => hit.folder_uid.as_deref().is_none_or(str::is_empty),
-            (None, id) => hit.folder_id == id,
-        };
+    let folder = folder_uid(grafana).await?;
+    let in_folder = |hit: &SearchHit| hit.folder_uid.as_deref().unwrap_or_default() == folder;
     Ok((hits.into_iter().flatten())
         .find(|hit| hit.title == title && in_folder(hit) && is_uid(&hit.uid))
         .map(|hit| hit.uid))
+}
+
+/// The UID of the binding's folder, or nothing for the root. Grafana 13 ignores an id in a save.
+async fn folder_uid(grafana: &Grafana) -> Result<String, Failure> {
+    #[derive(Deserialize)]
+    struct Folder {
+        uid: String,
+    }
+    let id = match (&grafana.parameters.folder_uid, grafana.parameters.folder_id) {
+        (Some(uid), _) => return Ok(uid.clone()),
+        (None, None | Some(0)) => return Ok(String::new()),
+        (None, Some(id)) => id.to_string(),
+    };
+    let folder: Option<Folder> = grafana.get(&["folders", "id", &id], &[]).await?;
+    folder.map(|folder| folder.uid).ok_or_else(|| {
+        Reason::InvalidBinding.because(format!(
+            "Grafana finds no folder for parameters.folderID {id}: give parameters.folderUID"
+        ))
+    })
+}
+
+/// The datasources of a Grafana, or none for a token that may not list them.
+async fn datasources(grafana: &Grafana) -> Result<Vec<template::Source>, Failure> {
+    match grafana.get(&["datasources"], &[]).await {
+        Err(failure) if failure.reason == Reason::Unauthorized => Ok(Vec::new()),
+        listed => Ok(listed?.unwrap_or_default()),
+    }
 }
 
 fn overwrites(dashboard: &Dashboard) -> bool {
@@ -188,14 +210,16 @@ fn identity(dashboard: &Dashboard, parameters: &Parameters) -> Result<Identity, 
     Ok(Identity { uid, title })
 }
 
-fn save_request(
+async fn save_request(
     dashboard: &Dashboard,
-    parameters: &Parameters,
+    grafana: &Grafana,
     place: &Place<Revision>,
 ) -> Result<Value, Failure> {
+    let parameters = &grafana.parameters;
     let mut model: Map<String, Value> = model(dashboard)?;
     if templatize(dashboard).datasource == Some(true) {
-        template::use_datasource(&mut model, datasource(parameters)?);
+        let name = datasource(parameters)?;
+template::use_datasource(&mut model, name, &datasources(grafana).await?);
     }
     // An exported model carries the id and the version that it had in another Grafana.
     model.extend([
@@ -212,10 +236,6 @@ fn save_request(
     ]);
     let mut request = json!({"overwrite": overwrites(dashboard), "message": "Set by headroom"});
     request["dashboard"] = model.into();
-    match (&parameters.folder_uid, parameters.folder_id) {
-        (Some(uid), _) => request["folderUid"] = uid.as_str().into(),
-        (None, Some(id)) => request["folderId"] = id.into(),
-        (None, None) => {}
-    }
+    request["folderUid"] = folder_uid(grafana).await?.into();
     Ok(request)
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use http::Method;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{
     claim::{Claim, Revision, derived_uid},
@@ -59,9 +59,8 @@ pub struct Stored {
     #[serde(default)]
     read_only: bool,
     secure_json_fields: Option<BTreeMap<String, bool>>,
-    /// A spec can't set these two, and an update without them would erase them.
-    #[serde(default)]
-    json_data: Value,
+    /// An update without these two would erase them.
+    json_data: Option<Map<String, Value>>,
     #[serde(default)]
     with_credentials: bool,
 }
@@ -111,9 +110,13 @@ impl Kind for Datasource {
         let mut body = json!(Settings::from(spec));
         body["uid"] = place.uid.as_str().into();
         body["secureJsonData"] = json!(passwords(spec));
+        let kept = place.copy.as_ref().and_then(|copy| copy.json_data.clone());
+        body["jsonData"] = kept.unwrap_or_default().into();
+        if let Some(database) = sql_database(spec) {
+            body["jsonData"]["database"] = database.into();
+        }
         let reply: Reply = if let Some(copy) = &place.copy {
             body["version"] = copy.revision.version.into();
-            body["jsonData"] = copy.json_data.clone();
             body["withCredentials"] = copy.with_credentials.into();
             let path = ["datasources", "uid", &place.uid];
             grafana.send(Method::PUT, &path, &body).await?
@@ -128,8 +131,17 @@ impl Kind for Datasource {
 
     /// Losing the default to another datasource raises no version.
     fn revision_if_alike(&self, copy: &Stored) -> Option<Revision> {
-        (Settings::from(self.spec.as_ref()?) == copy.settings).then_some(copy.revision)
+        let spec = self.spec.as_ref()?;
+        let stored = || copy.json_data.as_ref()?.get("database")?.as_str();
+        let same_database = sql_database(spec).is_none_or(|name| Some(name) == stored());
+        (Settings::from(spec) == copy.settings && same_database).then_some(copy.revision)
     }
+}
+
+/// The database of an SQL datasource, which Grafana 12.2 and later need in `jsonData`.
+fn sql_database(spec: &GrafanaDatasourceSpec) -> Option<&str> {
+    let types = ["postgres", "grafana-postgresql-datasource", "mysql", "mssql"];
+    (spec.database.as_deref()).filter(|_| types.contains(&spec.r#type.as_str()))
 }
 
 fn spec(datasource: &Datasource) -> Result<&GrafanaDatasourceSpec, Failure> {

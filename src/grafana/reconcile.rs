@@ -96,7 +96,7 @@ impl<K: Kind> Reconciler<K> {
         let grafana = self
             .grafana(&wanted, wanted.wanted_binding().as_deref())
             .await?;
-        let turn = grafana.turn().await?;
+        let turn = grafana.turn().await;
         let before = Claim::of(&*wanted);
         let place = wanted.locate(&grafana, before.as_ref()).await?;
         if object.has_finalizer() && is_settled(&*wanted, before.as_ref(), &grafana, &place) {
@@ -122,8 +122,10 @@ impl<K: Kind> Reconciler<K> {
         // Also shows that our copy of the object is fresh, and that we still lead.
         object.set_claim(Some(&claim)).await?;
         // First, because Grafana may refuse a second dashboard with the same title.
-        if let Step::Rename(earlier) = &step {
-            self.give_up(&wanted, earlier).await;
+        if let Step::Rename(earlier) = &step
+            && let Err(failure) = self.delete_in_turn(&wanted, earlier, &grafana).await
+        {
+            self.left_behind(&wanted, earlier, &failure.message);
         }
         let pushed = self.push(object, &grafana, &place, claim, held).await;
         drop(turn);
@@ -183,7 +185,7 @@ impl<K: Kind> Reconciler<K> {
         Ok(done)
     }
 
-    /// Deletes what the object had before its UID or its binding changed.
+    /// Deletes what the object had before its binding changed.
     async fn give_up(&self, object: &K, claim: &Claim) {
         if let Err(failure) = self.delete(object, claim).await {
             self.left_behind(object, claim, &failure.message);
@@ -192,6 +194,11 @@ impl<K: Kind> Reconciler<K> {
 
     async fn delete(&self, object: &K, claim: &Claim) -> Result<(), Failure> {
         let grafana = self.grafana(object, Some(&claim.binding)).await?;
+        let _turn = grafana.turn().await;
+        self.delete_in_turn(object, claim, &grafana).await
+    }
+
+    async fn delete_in_turn(&self, object: &K, claim: &Claim, grafana: &Grafana) -> Result<(), Failure> {
         if self.rival(object, claim, false).is_some() {
             return Ok(());
         }

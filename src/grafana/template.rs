@@ -1,9 +1,13 @@
 //! `spec.templatize`: fits a dashboard's JSON to the Grafana that it goes to.
 
+use std::collections::HashMap;
+
+use serde::Deserialize;
 use serde_json::{Map, Value};
 
 /// What Grafana answers by itself, by name or by UID.
-const BUILT_IN: [&str; 5] = [
+const BUILT_IN: [&str; 6] = [
+    "-- Mixed --",
     "-- Grafana --",
     "-- Dashboard --",
     "grafana",
@@ -25,35 +29,97 @@ pub fn fill(title: &str, values: &[(&str, &str)]) -> String {
     filled
 }
 
-/// Points panels, their queries, variables and annotations at `datasource`, and removes the
-/// variables that chose one.
-pub fn use_datasource(model: &mut Map<String, Value>, datasource: &str) {
-    point_panels(model, datasource);
+/// A datasource, as Grafana lists it.
+#[derive(Deserialize)]
+pub struct Source {
+    name: String,
+    uid: String,
+    r#type: String,
+}
+
+/// Points the queries that are meant for a datasource like `name` at it, and removes the variables
+/// that chose one. A name that is not `known` is taken for a Prometheus.
+pub fn use_datasource(model: &mut Map<String, Value>, name: &str, known: &[Source]) {
+    let target = Target::new(model, name, known);
+    target.point_panels(model);
     if let Some(Value::Array(variables)) = list(model, "templating") {
-        variables.retain(|variable| variable["type"] != "datasource");
+        variables.retain(|variable| {
+            variable["type"] != "datasource" || !target.has_type(variable["query"].as_str())
+        });
     }
-    objects(list(model, "templating")).for_each(|variable| point(variable, datasource));
+    objects(list(model, "templating"))
+        .filter(|variable| {
+            let kind = variable.get("type").and_then(Value::as_str);
+            matches!(kind, Some("query" | "adhoc" | "groupby"))
+        })
+        .for_each(|variable| target.point(variable));
     objects(list(model, "annotations"))
         .filter(|annotation| !annotation.contains_key("builtIn"))
-        .for_each(|annotation| point(annotation, datasource));
+        .for_each(|annotation| target.point(annotation));
 }
 
-fn point_panels(parent: &mut Map<String, Value>, datasource: &str) {
-    objects(parent.get_mut("rows")).for_each(|row| point_panels(row, datasource));
-    for panel in objects(parent.get_mut("panels")) {
-        point(panel, datasource);
-        objects(panel.get_mut("targets"))
-            .filter(|query| query.contains_key("datasource"))
-            .for_each(|query| point(query, datasource));
-        point_panels(panel, datasource);
+/// The binding's datasource.
+struct Target<'a> {
+    name: &'a str,
+    r#type: String,
+    /// The type of whatever a model may name: a datasource, its UID, or `$variable`.
+    types: HashMap<String, String>,
+}
+
+impl<'a> Target<'a> {
+    fn new(model: &Map<String, Value>, name: &'a str, known: &[Source]) -> Self {
+        let mut types: HashMap<_, _> = (known.iter())
+            .flat_map(|it| [&it.name, &it.uid].map(|key| (key.clone(), it.r#type.clone())))
+            .collect();
+        let variables = model.get("templating").and_then(|it| it.get("list"));
+        // An export for sharing has `__inputs` in place of variables.
+        for (choosers, field) in [(variables, "query"), (model.get("__inputs"), "pluginId")] {
+            let choosers = choosers.and_then(Value::as_array).into_iter().flatten();
+            let choosers = choosers.filter(|it| it["type"] == "datasource");
+            types.extend(choosers.filter_map(|it| {
+                Some((format!("${}", it["name"].as_str()?), it[field].as_str()?.into()))
+            }));
+        }
+        let r#type = types.get(name).map_or("prometheus", String::as_str).into();
+        Self { name, r#type, types }
     }
-}
 
-fn point(object: &mut Map<String, Value>, datasource: &str) {
-    let current = object.get("datasource");
-    let name = current.and_then(|current| current.get("uid").unwrap_or(current).as_str());
-    if !name.is_some_and(|name| BUILT_IN.contains(&name)) {
-        object.insert("datasource".into(), datasource.into());
+    /// What names no type is meant for the target.
+    fn has_type(&self, r#type: Option<&str>) -> bool {
+        r#type.is_none_or(|it| it.is_empty() || it == self.r#type)
+    }
+
+    fn is_meant_by(&self, object: &Map<String, Value>) -> bool {
+        let reference = object.get("datasource").unwrap_or(&Value::Null);
+        let name = (reference.get("uid").unwrap_or(reference).as_str()).unwrap_or_default();
+        let key = name.replace("[[", "$").replace(['{', '}', ']'], "");
+        let named_type = self.types.get(name).or(self.types.get(&key));
+        !BUILT_IN.contains(&name)
+            && self.has_type(reference["type"].as_str().or(named_type.map(String::as_str)))
+    }
+
+    fn point(&self, object: &mut Map<String, Value>) {
+        if self.is_meant_by(object) {
+            object.insert("datasource".into(), self.name.into());
+        }
+    }
+
+    fn point_panels(&self, parent: &mut Map<String, Value>) {
+        objects(parent.get_mut("rows")).for_each(|row| self.point_panels(row));
+        for panel in objects(parent.get_mut("panels")) {
+            let has_own = |it: &Map<String, Value>| it.get("datasource").is_some_and(|it| !it.is_null());
+            let mut has_queries = false;
+            for query in objects(panel.get_mut("targets")) {
+                has_queries |= self.is_meant_by(query);
+                if has_own(query) {
+                    self.point(query);
+                }
+            }
+            if has_queries || has_own(panel) {
+                self.point(panel);
+            }
+            self.point_panels(panel);
+        }
     }
 }
 
@@ -103,8 +169,50 @@ mod tests {
             json!({"type": "prometheus", "uid": "${source}"}),
             json!([{"type": "datasource"}, {"type": "query"}]),
         );
-        use_datasource(given.as_object_mut().unwrap(), "main");
+        use_datasource(given.as_object_mut().unwrap(), "main", &[]);
         let variables = json!([{"type": "query", "datasource": "main"}]);
         assert_eq!(given, model(json!("main"), variables));
+    }
+
+    #[test]
+    fn what_is_meant_for_another_kind_of_datasource_stays() {
+        let known = json!([
+            {"name": "main", "uid": "m", "type": "prometheus"},
+            {"name": "Logs", "uid": "l", "type": "loki"},
+        ]);
+        let known: Vec<Source> = serde_json::from_value(known).unwrap();
+        for logs in [
+            json!({"type": "loki", "uid": "elsewhere"}),
+            json!({"uid": "l"}),
+            json!({"uid": "${logs}"}),
+            json!("Logs"),
+            json!("$logs"),
+            json!("[[logs]]"),
+            json!("${DS_LOGS}"),
+        ] {
+            let model = |metrics: Value| {
+                json!({
+                    "__inputs": [{"name": "DS_LOGS", "type": "datasource", "pluginId": "loki"}],
+                    "panels": [
+                        {"datasource": logs, "targets": [{}, {"datasource": null}, {"datasource": logs}]},
+                        {"datasource": "-- Mixed --", "targets": [{"datasource": logs}, {"datasource": metrics}]},
+                        {"targets": [{"datasource": logs}]},
+                        {"type": "text"},
+                    ],
+                    "annotations": {"list": [{"datasource": logs}]},
+                    "templating": {"list": [
+                        {"name": "logs", "type": "datasource", "query": "loki"},
+                        {"type": "query", "datasource": logs},
+                        {"type": "interval"},
+                    ]},
+                })
+            };
+            let mut given = model(json!({"type": "prometheus", "uid": "old"}));
+            use_datasource(given.as_object_mut().unwrap(), "main", &known);
+            assert_eq!(given, model(json!("main")), "{logs}");
+        }
+        let mut given = json!({"panels": [{"datasource": {"type": "loki"}}, {"datasource": "main"}]});
+        use_datasource(given.as_object_mut().unwrap(), "Logs", &known);
+        assert_eq!(given["panels"], json!([{"datasource": "Logs"}, {"datasource": "main"}]));
     }
 }

@@ -10,6 +10,7 @@ async fn datasources_follow_their_objects() {
     is_created_updated_repaired_and_deleted(&scene).await;
     is_adopted_without_losing_or_redirecting_anything(&scene).await;
     a_name_that_is_taken_is_a_conflict(&scene).await;
+    a_database_is_named_for_old_and_new_grafanas(&scene).await;
     assert!(!scene.operator.process.log().contains("hush"));
 }
 
@@ -101,4 +102,16 @@ async fn a_name_that_is_taken_is_a_conflict(scene: &Scene) {
     }
     assert_ne!(scene.stored_datasource("one").await, Value::Null);
     scene.remove(&one).await;
+}
+
+async fn a_database_is_named_for_old_and_new_grafanas(scene: &Scene) {
+    let spec = json!({"type": "postgres", "url": "db.example:5432", "database": "first"});
+    let path = scene.datasource("sql", spec).await;
+    for name in ["first", "second"] {
+        scene.edit(&path, json!({"database": name})).await;
+        scene.reaches(&path, "Synced").await;
+        let stored = scene.stored_datasource("sql").await;
+        assert_eq!([&stored["database"], &stored["jsonData"]["database"]], [name; 2]);
+    }
+    scene.remove(&path).await;
 }

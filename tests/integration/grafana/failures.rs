@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use super::{
@@ -28,12 +30,33 @@ async fn failures_are_reported_and_retried() {
     .await;
     assert_eq!(scene.plane.api.get(CRD).await["spec"], theirs["spec"]);
 
+    a_crowd_waits_its_turn(&scene).await;
     broken_objects_stop_no_other(&scene).await;
     each_fault_is_named_and_passes(&scene).await;
     a_grafana_that_is_gone_holds_no_finalizer(&scene).await;
     let metrics = scene.operator.metrics().await;
     let labels = [("kind", "GrafanaDatasource"), ("result", "Timeout")];
     assert!(metrics.sum("headroom_grafana_reconciles_total", &labels) >= 1.0);
+}
+
+async fn a_crowd_waits_its_turn(scene: &Scene) {
+    scene.front.inject(Some(Fault::Slow(Duration::from_millis(200))));
+    let mut paths = Vec::new();
+    for number in 0..100 {
+        paths.push(scene.dashboard(&format!("crowd-{number}"), json!({})).await);
+    }
+    for path in &paths {
+        scene.reaches(path, "Synced").await;
+    }
+    scene.plane.api.delete(DASHBOARDS).await;
+    for path in &paths {
+        scene.gone(path).await;
+    }
+    scene.front.inject(None);
+    assert_eq!(scene.front.most_at_once(), 8);
+    let metrics = scene.operator.metrics().await;
+    let count = |result| metrics.sum("headroom_grafana_reconciles_total", &[("result", result)]);
+    assert_eq!((count("Timeout"), count("LeftBehind")), (0.0, 0.0));
 }
 
 /// They stay while the other cases run.

@@ -41,13 +41,14 @@ pub fn router() -> Router {
             get(async || Json(json!({"id": 1, "name": "Main Org."}))),
         )
         .route("/api/folders", post(create_folder))
+        .route("/api/folders/id/{id}", get(folder))
         .route("/api/search", get(search))
         .route("/api/dashboards/db", post(save_dashboard))
         .route(
             "/api/dashboards/uid/{uid}",
             get(dashboard).delete(delete_dashboard),
         )
-        .route("/api/datasources", post(create_datasource))
+        .route("/api/datasources", get(datasources).post(create_datasource))
         .route("/api/datasources/name/{name}", get(datasource_by_name))
         .route(
             "/api/datasources/uid/{uid}",
@@ -123,6 +124,17 @@ async fn create_folder(database: Shared, Json(body): Json<Value>) -> Reply {
     Ok(Json(json!({"id": id, "uid": uid, "title": body["title"]})))
 }
 
+async fn folder(database: Shared, Path(id): Path<i64>) -> Reply {
+    let database = database.lock().unwrap();
+    let folder = database.folders.iter().find(|(_, known)| **known == id);
+    let folder = folder.map(|(uid, id)| json!({"id": id, "uid": uid}));
+    found(folder.as_ref(), "folder not found")
+}
+
+async fn datasources(database: Shared) -> Json<Value> {
+    Json(database.lock().unwrap().datasources.values().cloned().collect())
+}
+
 async fn search(database: Shared, Query(query): Query<BTreeMap<String, String>>) -> Json<Value> {
     let wanted = query["query"].to_lowercase();
     let database = database.lock().unwrap();
@@ -141,18 +153,11 @@ async fn save_dashboard(database: Shared, Json(body): Json<Value>) -> Reply {
     if text(&model["title"]).trim().is_empty() {
         return refuse(400, "Dashboard title cannot be empty");
     }
-    let meta = match (
-        text(&body["folderUid"]),
-        body["folderId"].as_i64().unwrap_or(0),
-    ) {
-        ("", 0) => json!({}),
-        (wanted_uid, wanted_id) => {
-            let mut folders = database.folders.iter();
-            match folders.find(|(uid, id)| *uid == wanted_uid || **id == wanted_id) {
-                Some((uid, id)) => json!({"folderUid": uid, "folderId": id}),
-                None => return refuse(400, "Folder not found"),
-            }
-        }
+    // As in Grafana 13, `folderId` is ignored.
+    let meta = match text(&body["folderUid"]) {
+        "" => json!({}),
+        uid if database.folders.contains_key(uid) => json!({"folderUid": uid}),
+        _ => return refuse(400, "Folder not found"),
     };
     let uid = database.uid_or_new(&model["uid"]);
     let before = database

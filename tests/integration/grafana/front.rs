@@ -1,7 +1,7 @@
 //! A proxy between the operator and Grafana. It counts requests and injects faults, so that the
 //! same tests work whether the Grafana behind it is real or not.
 
-use std::sync::{Arc, Mutex};
+use std::{sync::{Arc, Mutex}, time::Duration};
 
 use axum::{
     Json, Router,
@@ -19,6 +19,8 @@ pub enum Fault {
     /// Every request but a GET gets this status.
     RefuseWrites(u16),
     Hang,
+    /// Every request takes this long.
+    Slow(Duration),
 }
 
 #[derive(Default)]
@@ -26,6 +28,9 @@ struct Traffic {
     fault: Option<Fault>,
     reads: usize,
     writes: usize,
+    /// Slow requests under way: now, and at most.
+    slowed: usize,
+    most_slowed: usize,
 }
 
 #[derive(Clone)]
@@ -71,6 +76,10 @@ impl Front {
         self.traffic.lock().unwrap().reads
     }
 
+    pub fn most_at_once(&self) -> usize {
+        self.traffic.lock().unwrap().most_slowed
+    }
+
     pub fn writes(&self) -> usize {
         self.traffic.lock().unwrap().writes
     }
@@ -87,6 +96,15 @@ async fn forward(State(front): State<Front>, request: Request) -> Response {
     };
     match fault {
         Some(Fault::Hang) => return std::future::pending().await,
+        Some(Fault::Slow(delay)) => {
+            {
+                let mut traffic = front.traffic.lock().unwrap();
+                traffic.slowed += 1;
+                traffic.most_slowed = traffic.most_slowed.max(traffic.slowed);
+            }
+            tokio::time::sleep(delay).await;
+            front.traffic.lock().unwrap().slowed -= 1;
+        }
         Some(Fault::RefuseWrites(code)) if is_write => {
             let message = Json(json!({"message": format!("injected {code}")}));
             return (StatusCode::from_u16(code).unwrap(), message).into_response();
