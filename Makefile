@@ -23,8 +23,10 @@ crds: ## Regenerate crds/ from the types
 		!file && /^  name: / { file = "crds/" $$2 ".yaml"; printf "%s", text > file; next } \
 		file { print > file }'
 
-manifests: ## Regenerate deploy/install.yaml
-	{ echo '# Generated from this directory by `make manifests`.'; "$$(tests/tools.sh)/kubectl" kustomize deploy; } >deploy/install.yaml
+manifests: ## Regenerate each install.yaml in deploy/
+	for directory in deploy deploy/colocation-only; do \
+		{ echo '# Generated from this directory by `make manifests`.'; "$$(tests/tools.sh)/kubectl" kustomize $$directory; } >$$directory/install.yaml; \
+	done
 
 docs: ## Regenerate docs/flags.md
 	UPDATE_DOCS=1 cargo test --locked --test integration docs::the_flag_reference

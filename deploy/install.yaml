@@ -8,6 +8,22 @@ metadata:
   name: openfuyao-colocation
 ---
 apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: headroom-critical-pods
+  namespace: openfuyao-colocation
+spec:
+  hard:
+    pods: 100k
+  scopeSelector:
+    matchExpressions:
+    - operator: In
+      scopeName: PriorityClass
+      values:
+      - system-cluster-critical
+      - system-node-critical
+---
+apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: headroom
@@ -107,6 +123,12 @@ rules:
   - deployments
   verbs:
   - list
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -3,12 +3,14 @@
 # and the Kubernetes servers; given the argument `prometheus`, that and promtool; given `host`, the
 # containerd and unzip that the scripts for NPU nodes call.
 # It looks in KUBEBUILDER_ASSETS, then PATH, then a package archive, then the makers' releases.
-# KUBERNETES_VERSION picks a version, and skips the first two.
+# KUBERNETES_VERSION picks a version, and skips the first two. RELEASES_MIRROR is a URL under which
+# the releases are, by host and path.
 set -euo pipefail
 
 readonly suite=${1:-kubernetes}
 readonly cache=${XDG_CACHE_HOME:-$HOME/.cache}/headroom
 readonly etcd_version=v3.5.21
+readonly releases=${RELEASES_MIRROR:-https:/}
 if [[ $suite == prometheus ]]; then
   readonly version=2.42.0 pinned=
   readonly programs=(prometheus promtool)
@@ -74,11 +76,11 @@ from_releases() {
   esac
   rm -rf "$work" && mkdir -p "$work/bin" || return 1
   if [[ $suite == prometheus ]]; then
-    unpack "https://github.com/prometheus/prometheus/releases/download/v$version" sha256sums.txt \
+    unpack "$releases/github.com/prometheus/prometheus/releases/download/v$version" sha256sums.txt \
       "prometheus-$version.linux-$arch" "${programs[@]}"
   else
     download_kubernetes "$arch" &&
-      unpack "https://github.com/etcd-io/etcd/releases/download/$etcd_version" SHA256SUMS \
+      unpack "$releases/github.com/etcd-io/etcd/releases/download/$etcd_version" SHA256SUMS \
         "etcd-$etcd_version-linux-$arch" etcd
   fi && chmod +x "$work"/bin/* && rm -rf "$prefix" && mv "$work" "$prefix"
 }
@@ -86,7 +88,7 @@ from_releases() {
 download_kubernetes() {
   local program url sum
   for program in "${programs[@]:1}"; do
-    url=https://dl.k8s.io/release/v$version/bin/linux/$1/$program
+    url=$releases/dl.k8s.io/release/v$version/bin/linux/$1/$program
     sum=$(curl -fsSL "$url.sha256") && download "$url" "$work/bin/$program" "$sum" || return 1
   done
 }

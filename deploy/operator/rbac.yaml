@@ -18,6 +18,10 @@ rules:
     resources: [deployments]
     resourceNames: [colocation-manager, npu-operator]
     verbs: [list]
+  # To tell them from a tenant's Deployment of the same name.
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

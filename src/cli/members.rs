@@ -43,7 +43,7 @@ impl MembersFlags {
                 .unwrap_or_else(|| vec![run.namespace.clone()])
                 .into_iter()
                 .collect(),
-            rivals: run.rivals(),
+            rival: run.rival_manager(),
             election: run.election(None),
             launch: Box::new(move |member| launch(member, run.clone()).boxed()),
         };
@@ -58,7 +58,9 @@ async fn launch(member: Cluster, run: Arc<run::Flags>) -> anyhow::Result<()> {
             .await?;
     }
     if run.runs(Controller::Npu) {
-        run.npu.start(&member, run.cache_sync_period).await?;
+        run.npu
+            .start(&member, run.cache_sync_period, run.rival_npu_operator())
+            .await?;
     }
     Ok(())
 }

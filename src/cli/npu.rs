@@ -9,6 +9,8 @@ use crate::{
     runtime::{
         cluster::Cluster,
         crds::{self, Ownership},
+        describe,
+        upstream::Upstream,
     },
 };
 
@@ -32,17 +34,41 @@ impl NpuFlags {
         cluster: &Cluster,
         serving: &mut Serving,
         resync: Duration,
+        rival: Option<Upstream>,
     ) -> anyhow::Result<()> {
         let server = serving.webhook_server(cluster).await?;
-        self.start(cluster, resync).await?;
+        self.start(cluster, resync, rival).await?;
         server.keep_registered(cluster, npu::admission::serve(cluster, &server.routes));
         Ok(())
     }
 
-    /// Starts the controller alone, as on a member.
-    pub async fn start(&self, cluster: &Cluster, resync: Duration) -> anyhow::Result<()> {
-        crds::install(cluster, crds(), Ownership::Ours).await?;
-        npu::start(cluster, self.namespaces(&cluster.options.namespace), resync)
+    /// Starts the controller alone, as on a member. While `rival` runs, not even the CRD is
+    /// written, and the other features go ahead.
+    pub async fn start(
+        &self,
+        cluster: &Cluster,
+        resync: Duration,
+        rival: Option<Upstream>,
+    ) -> anyhow::Result<()> {
+        let (namespaces, own) = (self.namespaces(&cluster.options.namespace), cluster.clone());
+        let start = async move {
+            crds::install(&own, crds(), Ownership::Ours).await?;
+            npu::start(&own, namespaces, resync, rival)
+        };
+        let (client, tasks) = (cluster.unfenced_client(), cluster.tasks.clone());
+        match rival {
+            Some(rival) if rival.ensure_stopped(&client).await.is_err() => {
+                cluster.tasks.spawn("NPU start", async move {
+                    rival.stopped(&client).await;
+                    match start.await {
+                        Ok(()) => std::future::pending().await,
+                        Err(error) => tasks.fail("NPU start", describe(&*error)),
+                    }
+                });
+                Ok(())
+            }
+            _ => start.await,
+        }
     }
 
     pub fn namespaces(&self, operator: &str) -> Namespaces {

@@ -80,5 +80,5 @@ impl Flags {
 }
 
 fn minor_version(text: &str) -> Result<u32, &'static str> {
-    npu::kubernetes_minor(text).ok_or("expected a version such as 1.34")
+    crate::runtime::version::kubernetes_minor(text).ok_or("expected a version such as 1.34")
 }

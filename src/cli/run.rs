@@ -27,7 +27,8 @@ use crate::{
         heap,
         metrics::Metrics,
         tasks::Tasks,
-        upstream,
+        upstream::{self, Upstream},
+        version,
     },
 };
 
@@ -121,7 +122,7 @@ impl Flags {
         let config = self.connection.config().await?;
         let metrics = Metrics::for_process()?;
         let cluster =
-            upstream::connect_in_place_of(self.rivals(), config, options, metrics).await?;
+            upstream::connect_in_place_of(self.rival_manager(), config, options, metrics).await?;
         let servers = Tasks::default();
         servers.spawn("heap trimming", heap::trim_periodically());
         let flags = Arc::<Self>::from(self);
@@ -146,17 +147,21 @@ impl Flags {
             && (!self.dry_run || matches!(controller, Controller::Colocation | Controller::Members))
     }
 
-    /// Those of openFuyao's Deployments that do a job of ours.
-    pub fn rivals(&self) -> Vec<&'static str> {
-        let colocates = self.runs(Controller::Colocation) || self.runs(Controller::Webhook);
-        let jobs = [
-            (colocates, upstream::MANAGER),
-            (self.runs(Controller::Npu), upstream::NPU_OPERATOR),
-        ];
-        let would_fight = !self.dry_run && !self.ignore_upstream;
-        jobs.into_iter()
-            .filter_map(|(ours, name)| (ours && would_fight).then_some(name))
-            .collect()
+    /// `upstream`, if a feature of ours would fight it.
+    fn rival(&self, upstream: Upstream, features: &[Controller]) -> Option<Upstream> {
+        let same_job = features.iter().any(|feature| self.runs(*feature));
+        (same_job && !self.dry_run && !self.ignore_upstream).then_some(upstream)
+    }
+
+    pub fn rival_manager(&self) -> Option<Upstream> {
+        self.rival(
+            Upstream::MANAGER,
+            &[Controller::Colocation, Controller::Webhook],
+        )
+    }
+
+    pub fn rival_npu_operator(&self) -> Option<Upstream> {
+        self.rival(Upstream::NPU_OPERATOR, &[Controller::Npu])
     }
 
     pub fn election(&self, report_address: Option<SocketAddr>) -> Election {
@@ -193,6 +198,7 @@ impl Flags {
             )
             .await?;
 
+        version::warn_if_untested(&cluster.client).await;
         for left_out in self
             .controllers
             .iter()
@@ -221,7 +227,12 @@ impl Flags {
         }
         if self.runs(Controller::Npu) {
             self.npu
-                .start_serving(cluster, &mut serving, self.cache_sync_period)
+                .start_serving(
+                    cluster,
+                    &mut serving,
+                    self.cache_sync_period,
+                    self.rival_npu_operator(),
+                )
                 .await?;
         }
         if self.runs(Controller::Grafana) {

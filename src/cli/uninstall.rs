@@ -32,7 +32,7 @@ use crate::{
         client,
         cluster::is_held,
         requests::{has_code, ignore_missing, list_where},
-        upstream,
+        upstream::Upstream,
     },
 };
 
@@ -126,7 +126,8 @@ impl Flags {
     async fn ensure_nobody_writes(&self, client: &Client) -> anyhow::Result<()> {
         // The offers and the webhook would be upstream's own.
         if !self.ignore_upstream {
-            upstream::ensure_stopped(client, &[upstream::MANAGER, upstream::NPU_OPERATOR]).await?;
+            Upstream::MANAGER.ensure_stopped(client).await?;
+            Upstream::NPU_OPERATOR.ensure_stopped(client).await?;
         }
         let lease = Api::<Lease>::default_namespaced(client.clone())
             .get_opt(MANAGER)

@@ -219,7 +219,7 @@ async fn save_request(
     let mut model: Map<String, Value> = model(dashboard)?;
     if templatize(dashboard).datasource == Some(true) {
         let name = datasource(parameters)?;
-template::use_datasource(&mut model, name, &datasources(grafana).await?);
+        template::use_datasource(&mut model, name, &datasources(grafana).await?);
     }
     // An exported model carries the id and the version that it had in another Grafana.
     model.extend([

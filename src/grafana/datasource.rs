@@ -140,7 +140,12 @@ impl Kind for Datasource {
 
 /// The database of an SQL datasource, which Grafana 12.2 and later need in `jsonData`.
 fn sql_database(spec: &GrafanaDatasourceSpec) -> Option<&str> {
-    let types = ["postgres", "grafana-postgresql-datasource", "mysql", "mssql"];
+    let types = [
+        "postgres",
+        "grafana-postgresql-datasource",
+        "mysql",
+        "mssql",
+    ];
     (spec.database.as_deref()).filter(|_| types.contains(&spec.r#type.as_str()))
 }
 

@@ -198,7 +198,12 @@ impl<K: Kind> Reconciler<K> {
         self.delete_in_turn(object, claim, &grafana).await
     }
 
-    async fn delete_in_turn(&self, object: &K, claim: &Claim, grafana: &Grafana) -> Result<(), Failure> {
+    async fn delete_in_turn(
+        &self,
+        object: &K,
+        claim: &Claim,
+        grafana: &Grafana,
+    ) -> Result<(), Failure> {
         if self.rival(object, claim, false).is_some() {
             return Ok(());
         }

@@ -77,11 +77,18 @@ impl<'a> Target<'a> {
             let choosers = choosers.and_then(Value::as_array).into_iter().flatten();
             let choosers = choosers.filter(|it| it["type"] == "datasource");
             types.extend(choosers.filter_map(|it| {
-                Some((format!("${}", it["name"].as_str()?), it[field].as_str()?.into()))
+                Some((
+                    format!("${}", it["name"].as_str()?),
+                    it[field].as_str()?.into(),
+                ))
             }));
         }
         let r#type = types.get(name).map_or("prometheus", String::as_str).into();
-        Self { name, r#type, types }
+        Self {
+            name,
+            r#type,
+            types,
+        }
     }
 
     /// What names no type is meant for the target.
@@ -95,7 +102,11 @@ impl<'a> Target<'a> {
         let key = name.replace("[[", "$").replace(['{', '}', ']'], "");
         let named_type = self.types.get(name).or(self.types.get(&key));
         !BUILT_IN.contains(&name)
-            && self.has_type(reference["type"].as_str().or(named_type.map(String::as_str)))
+            && self.has_type(
+                reference["type"]
+                    .as_str()
+                    .or(named_type.map(String::as_str)),
+            )
     }
 
     fn point(&self, object: &mut Map<String, Value>) {
@@ -107,7 +118,8 @@ impl<'a> Target<'a> {
     fn point_panels(&self, parent: &mut Map<String, Value>) {
         objects(parent.get_mut("rows")).for_each(|row| self.point_panels(row));
         for panel in objects(parent.get_mut("panels")) {
-            let has_own = |it: &Map<String, Value>| it.get("datasource").is_some_and(|it| !it.is_null());
+            let has_own =
+                |it: &Map<String, Value>| it.get("datasource").is_some_and(|it| !it.is_null());
             let mut has_queries = false;
             for query in objects(panel.get_mut("targets")) {
                 has_queries |= self.is_meant_by(query);
@@ -211,8 +223,12 @@ mod tests {
             use_datasource(given.as_object_mut().unwrap(), "main", &known);
             assert_eq!(given, model(json!("main")), "{logs}");
         }
-        let mut given = json!({"panels": [{"datasource": {"type": "loki"}}, {"datasource": "main"}]});
+        let mut given =
+            json!({"panels": [{"datasource": {"type": "loki"}}, {"datasource": "main"}]});
         use_datasource(given.as_object_mut().unwrap(), "Logs", &known);
-        assert_eq!(given["panels"], json!([{"datasource": "Logs"}, {"datasource": "main"}]));
+        assert_eq!(
+            given["panels"],
+            json!([{"datasource": "Logs"}, {"datasource": "main"}])
+        );
     }
 }

@@ -91,7 +91,7 @@ impl Member<'_> {
             ..ClusterOptions::clone(&self.hub.cluster.options)
         };
         let metrics = metrics(&self.hub.cluster, &self.secret)?;
-        let connecting = connect_in_place_of(settings.rivals.clone(), config, options, metrics);
+        let connecting = connect_in_place_of(settings.rival, config, options, metrics);
         let Some(cluster) = self
             .stop
             .run_until_cancelled(connecting)

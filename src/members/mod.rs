@@ -27,6 +27,7 @@ use crate::{
         cluster::{Cluster, Election},
         requests::{explain, has_code},
         snapshot::Snapshot,
+        upstream::Upstream,
         watch::{Change, Listing, Watch, key_of},
     },
 };
@@ -40,7 +41,7 @@ pub struct Settings {
     /// For the Lease in each member. In all else a member has the hub's options.
     pub election: Election,
     /// openFuyao's Deployments, none of which may run in a member.
-    pub rivals: Vec<&'static str>,
+    pub rival: Option<Upstream>,
     pub launch: Launch,
 }
 

@@ -59,12 +59,6 @@ impl Choices {
     }
 }
 
-/// Returns the 34 of a version such as `1.34` or `v1.34.3-eks-1`.
-pub fn kubernetes_minor(version: &str) -> Option<u32> {
-    let rest = version.trim_start_matches('v').strip_prefix("1.")?;
-    rest.split(['.', '-', '+']).next()?.parse().ok()
-}
-
 /// Returns the defaults in the status. A status without any tells what its writer had installed.
 fn recorded(policy: &Policy) -> Defaults {
     let Some(status) = &policy.status else {

@@ -37,17 +37,22 @@ use std::{sync::Arc, time::Duration};
 
 pub use self::{
     component::Catalog,
-    defaults::{Choices, kubernetes_minor},
+    defaults::Choices,
     manifest::parse as parse_policy,
     operator::Namespaces,
     render::{ClusterFacts, render, shared},
     teardown::uninstall,
 };
 use self::{metrics::NpuMetrics, operator::Operator};
-use crate::runtime::cluster::Cluster;
+use crate::runtime::{cluster::Cluster, upstream::Upstream};
 
-/// Reconciles the policy while this replica leads. The policy's CRD must be served.
-pub fn start(cluster: &Cluster, namespaces: Namespaces, resync: Duration) -> anyhow::Result<()> {
+/// Reconciles the policy while this replica leads and `rival` doesn't run. The policy's CRD must be served.
+pub fn start(
+    cluster: &Cluster,
+    namespaces: Namespaces,
+    resync: Duration,
+    rival: Option<Upstream>,
+) -> anyhow::Result<()> {
     let operator = Arc::new(Operator {
         cluster: cluster.clone(),
         catalog: Catalog::load()?,
@@ -55,6 +60,15 @@ pub fn start(cluster: &Cluster, namespaces: Namespaces, resync: Duration) -> any
         metrics: NpuMetrics::new(&cluster.metrics)?,
         resync,
     });
-    cluster.spawn_while_leading("NPU operator", move || controller::run(operator.clone()));
+    cluster.spawn_while_leading("NPU operator", move || {
+        let operator = operator.clone();
+        async move {
+            let work = || controller::run(operator.clone());
+            match rival {
+                Some(rival) => rival.while_stopped(&operator.cluster.client, work).await,
+                None => work().await,
+            }
+        }
+    });
     Ok(())
 }

@@ -16,7 +16,7 @@ use tracing::info;
 use super::{
     cache::Caches,
     component::Component,
-    defaults::{Choices, kubernetes_minor},
+    defaults::Choices,
     deletion,
     node_stack::{self, NodeStack},
     node_writer::NodeWriter,
@@ -35,6 +35,7 @@ use crate::{
     runtime::{
         self,
         requests::{explain, patch_params},
+        version::kubernetes_minor,
     },
 };
 

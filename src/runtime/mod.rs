@@ -21,6 +21,7 @@ pub mod server;
 pub mod snapshot;
 pub mod tasks;
 pub mod upstream;
+pub mod version;
 pub mod watch;
 pub mod webhook;
 

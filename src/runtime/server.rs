@@ -159,6 +159,14 @@ async fn respond(
     deadline: Duration,
     work: Arc<Option<Tasks>>,
 ) -> Response {
+    // hyper's buffer is no exact bound: it takes what one read brings.
+    let headers = request.headers().iter();
+    let header_bytes: usize =
+        (headers.map(|(name, value)| name.as_str().len() + value.len())).sum();
+    if header_bytes + request.uri().to_string().len() > BUFFER_BYTES {
+        let message = format!("the request's headers take more than {BUFFER_BYTES} bytes\n");
+        return (StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE, message).into_response();
+    }
     let mut response = timeout(deadline, next.run(request))
         .await
         .unwrap_or_else(|_| {
@@ -260,6 +268,24 @@ mod tests {
                 .await
                 .starts_with("HTTP/1.1 408")
         );
+    }
+
+    #[tokio::test]
+    async fn headers_past_the_limit_are_refused() {
+        let address = echo_server(Limits::default()).await;
+        for (count, bytes, status) in [
+            (1, 60_000, "200"),
+            (1, 66_000, "431"),
+            (1, 100_000, "431"),
+            (50, 2000, "431"),
+        ] {
+            let padding = format!("\r\nx-padding: {}", "a".repeat(bytes)).repeat(count);
+            let request = WHOLE_REQUEST.replacen("\r\n", &format!("{padding}\r\n"), 1);
+            let mut line = [0; 12];
+            let mut stream = send(address, &request).await;
+            stream.read_exact(&mut line).await.unwrap();
+            assert_eq!(&line[9..], status.as_bytes(), "{count} of {bytes}");
+        }
     }
 
     #[tokio::test]

@@ -106,15 +106,21 @@ fn the_crds_directory_is_current() {
 }
 
 #[test]
-fn the_flat_manifest_is_current() {
-    let built = support::tool("kubectl")
-        .arg("kustomize")
-        .arg(source("deploy"))
-        .output()
-        .unwrap();
-    let flat = fs::read_to_string(source("deploy/install.yaml")).unwrap();
-    assert!(
-        flat.split_once('\n').unwrap().1.as_bytes() == built.stdout,
-        "run `make manifests`"
-    );
+fn the_flat_manifests_are_current() {
+    for directory in ["deploy", "deploy/colocation-only"] {
+        let mut kubectl = support::tool("kubectl");
+        let built = kubectl.arg("kustomize").arg(source(directory)).output();
+        let flat = fs::read_to_string(source(directory).join("install.yaml")).unwrap();
+        assert!(
+            flat.split_once('\n').unwrap().1.as_bytes() == built.unwrap().stdout,
+            "run `make manifests`"
+        );
+        assert_eq!(flat.contains("npuclusterpolicies"), directory == "deploy");
+        let quota = flat
+            .split("\n---\n")
+            .find(|it| it.contains("kind: ResourceQuota"));
+        for used in flat.split("priorityClassName: ").skip(1) {
+            assert!(quota.unwrap().contains(used.lines().next().unwrap()));
+        }
+    }
 }

@@ -17,5 +17,6 @@ mod members;
 mod npu;
 mod replay;
 mod runtime;
+mod tools;
 mod uninstall;
 mod webhook;

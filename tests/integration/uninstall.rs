@@ -60,6 +60,34 @@ async fn nothing_is_written_while_upstream_runs() {
 }
 
 #[tokio::test]
+async fn a_namesake_stops_nothing_and_the_npu_operator_pauses_only_its_feature() {
+    let plane = cluster(&["a"]).await;
+    plane.install(&["npu"]);
+    let kubectl = |line: &str| plane.kubectl(&line.split(' ').collect::<Vec<_>>(), "");
+    for name in ["npu-operator", "colocation-manager"] {
+        kubectl(&format!(
+            "create deployment {name} -n default --image=openfuyao/{name}"
+        ))
+        .unwrap();
+    }
+    plane.api.create_namespace("theirs").await;
+    kubectl("create deployment npu-operator -n theirs --image=npu-operator").unwrap();
+    let binding = "--clusterrole=cluster-admin --serviceaccount=theirs:default";
+    kubectl(&format!("create clusterrolebinding theirs {binding}")).unwrap();
+
+    let operator = operator(&plane, &["--controllers=colocation,npu"]).await;
+    plane.api.expect_offer("a", (0, 0), "NeverReported").await;
+    let log = operator.process.log();
+    assert!(log.contains("kubectl -n theirs scale deployment npu-operator"));
+    assert!(!log.contains("kubectl -n default") && !log.contains("is tested only"));
+    let has_crd = || kubectl("get crd npuclusterpolicies.npu.openfuyao.com").is_ok();
+    assert!(!has_crd());
+
+    kubectl("scale deployment npu-operator -n theirs --replicas=0").unwrap();
+    eventually_equals("the NPU operator's CRD", true, async || has_crd()).await;
+}
+
+#[tokio::test]
 async fn uninstall_takes_back_everything_but_the_history() {
     let plane = cluster(&["a"]).await;
     let api = &plane.api;

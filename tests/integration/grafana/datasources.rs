@@ -111,7 +111,10 @@ async fn a_database_is_named_for_old_and_new_grafanas(scene: &Scene) {
         scene.edit(&path, json!({"database": name})).await;
         scene.reaches(&path, "Synced").await;
         let stored = scene.stored_datasource("sql").await;
-        assert_eq!([&stored["database"], &stored["jsonData"]["database"]], [name; 2]);
+        assert_eq!(
+            [&stored["database"], &stored["jsonData"]["database"]],
+            [name; 2]
+        );
     }
     scene.remove(&path).await;
 }

@@ -40,7 +40,9 @@ async fn failures_are_reported_and_retried() {
 }
 
 async fn a_crowd_waits_its_turn(scene: &Scene) {
-    scene.front.inject(Some(Fault::Slow(Duration::from_millis(200))));
+    scene
+        .front
+        .inject(Some(Fault::Slow(Duration::from_millis(200))));
     let mut paths = Vec::new();
     for number in 0..100 {
         paths.push(scene.dashboard(&format!("crowd-{number}"), json!({})).await);

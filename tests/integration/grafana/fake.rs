@@ -132,7 +132,15 @@ async fn folder(database: Shared, Path(id): Path<i64>) -> Reply {
 }
 
 async fn datasources(database: Shared) -> Json<Value> {
-    Json(database.lock().unwrap().datasources.values().cloned().collect())
+    Json(
+        database
+            .lock()
+            .unwrap()
+            .datasources
+            .values()
+            .cloned()
+            .collect(),
+    )
 }
 
 async fn search(database: Shared, Query(query): Query<BTreeMap<String, String>>) -> Json<Value> {

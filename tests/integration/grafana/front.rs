@@ -1,7 +1,10 @@
 //! A proxy between the operator and Grafana. It counts requests and injects faults, so that the
 //! same tests work whether the Grafana behind it is real or not.
 
-use std::{sync::{Arc, Mutex}, time::Duration};
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
 
 use axum::{
     Json, Router,
