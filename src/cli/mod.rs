@@ -46,7 +46,10 @@ enum Command {
     /// Take back what the operator wrote
     Uninstall(uninstall::Flags),
     /// Print a completion script for a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 /// Every command and flag.
