@@ -74,6 +74,41 @@ spec:
                 format: date-time
                 nullable: true
                 type: string
+              headStartSeconds:
+                description: >-
+                  For how long its workload had been watched before it, which counts towards its
+                  warm-up.
+                format: uint32
+                maximum: 4294967295.0
+                minimum: 0.0
+                nullable: true
+                type: integer
+              hourlyRise:
+                description: How far usage rises within an hour.
+                nullable: true
+                properties:
+                  hours:
+                    description: Decayed.
+                    format: float
+                    type: number
+                  rootMeanSquare:
+                    properties:
+                      cpu:
+                        description: Millicores.
+                        format: int64
+                        type: integer
+                      memory:
+                        description: Bytes.
+                        format: int64
+                        type: integer
+                    required:
+                    - cpu
+                    - memory
+                    type: object
+                required:
+                - hours
+                - rootMeanSquare
+                type: object
               lastSampleStart:
                 format: date-time
                 nullable: true

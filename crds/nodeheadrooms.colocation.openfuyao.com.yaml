@@ -304,6 +304,9 @@ spec:
                 description: What the calibrated policy has learned, for the next leader. Saved hourly.
                 nullable: true
                 properties:
+                  cluster:
+                    description: What the whole cluster has learned. Opaque.
+                    type: string
                   lessons:
                     description: One every five minutes.
                     format: int64

@@ -176,6 +176,12 @@ rules:
   verbs:
   - create
 - apiGroups:
+  - ""
+  resources:
+  - pods/status
+  verbs:
+  - patch
+- apiGroups:
   - authentication.k8s.io
   resources:
   - tokenreviews
