@@ -22,8 +22,14 @@ pub use cli::main;
 pub mod internals {
     pub use crate::{
         cli::command,
-        colocation::admission::{AdmissionCache, Settings, serve},
-        model::units::Resources,
+        colocation::{
+            admission::{AdmissionCache, Settings, serve},
+            sharing::Ledger,
+        },
+        model::{
+            sharing::{Room, Round, Team, Waiting},
+            units::Resources,
+        },
         runtime::{
             certificates::{Certificates, Identity},
             crypto_provider,

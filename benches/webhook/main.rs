@@ -11,8 +11,8 @@ use std::{
 
 use axum::{body::Bytes, routing::post};
 use headroom::internals::{
-    AdmissionCache, Certificates, Identity, LIMITS, Metrics, Resources, Server, Settings, Tasks,
-    Webhooks, serve as serve_admission,
+    AdmissionCache, Certificates, Identity, LIMITS, Ledger, Metrics, Resources, Server, Settings,
+    Tasks, Webhooks, serve as serve_admission,
 };
 use load::{Client, Sample};
 
@@ -57,7 +57,9 @@ async fn serve(identity: Identity) -> SocketAddr {
         be_defaults: Resources::new("100m".parse().unwrap(), "128Mi".parse().unwrap()),
     };
     let webhooks = Webhooks::new(&Metrics::default()).unwrap();
-    let cache = AdmissionCache::new(settings, Default::default());
+    let mut ledger = Ledger::new(Default::default());
+    ledger.rules.gates = true;
+    let cache = AdmissionCache::new(settings, Default::default(), ledger.into());
     serve_admission(&webhooks, &cache.into());
     let router = webhooks
         .router()

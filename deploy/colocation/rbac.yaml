@@ -12,6 +12,13 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch]
+  # To lift scheduling gates, by quotas and the weights of namespaces.
+  - apiGroups: [""]
+    resources: [pods, resourcequotas/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [namespaces, resourcequotas]
+    verbs: [list, watch]
   - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]
@@ -57,6 +64,10 @@ rules:
   - apiGroups: [colocation.openfuyao.com]
     resources: [containercheckpoints/status]
     verbs: [patch]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [headroom-namespaces]
+    verbs: [get, create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -66,3 +77,15 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: headroom-colocation}
 subjects:
   - {kind: ServiceAccount, name: headroom, namespace: openfuyao-colocation}
+---
+# Kubernetes adds this to its own `view` role. Bound for the whole cluster, that then covers
+# `headroom explain`; `explain pod/NAME` needs `view` only in the pod's namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: headroom-view
+  labels: {rbac.authorization.k8s.io/aggregate-to-view: "true"}
+rules:
+  - apiGroups: [colocation.openfuyao.com]
+    resources: [colocationpolicies, colocationprofiles, nodeheadrooms]
+    verbs: [get, list, watch]

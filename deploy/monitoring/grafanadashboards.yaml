@@ -216,6 +216,78 @@ spec:
           "targets": [
             {"refId": "A", "legendFormat": "{{reason}}, {{protection}}", "expr": "sum by (reason, protection) (headroom_nodes{cluster=~\"$cluster\"})"}
           ]
+        },
+        {
+          "id": 30,
+          "type": "timeseries",
+          "title": "BE cores by namespace",
+          "description": "What bound BE pods request.",
+          "gridPos": {"x": 0, "y": 44, "w": 12, "h": 8},
+          "datasource": {"type": "prometheus", "uid": "${datasource}"},
+          "fieldConfig": {"defaults": {"unit": "none", "min": 0}, "overrides": []},
+          "targets": [
+            {"refId": "A", "legendFormat": "{{namespace}}", "expr": "topk(10, sum by (namespace) (headroom_namespace_cpu_cores{cluster=~\"$cluster\", term=\"be_requests\"}))"}
+          ]
+        },
+        {
+          "id": 31,
+          "type": "timeseries",
+          "title": "BE memory by namespace",
+          "description": "What bound BE pods request.",
+          "gridPos": {"x": 12, "y": 44, "w": 12, "h": 8},
+          "datasource": {"type": "prometheus", "uid": "${datasource}"},
+          "fieldConfig": {"defaults": {"unit": "bytes", "min": 0}, "overrides": []},
+          "targets": [
+            {"refId": "A", "legendFormat": "{{namespace}}", "expr": "topk(10, sum by (namespace) (headroom_namespace_memory_bytes{cluster=~\"$cluster\", term=\"be_requests\"}))"}
+          ]
+        },
+        {
+          "id": 32,
+          "type": "timeseries",
+          "title": "Waiting BE pods by namespace",
+          "description": "headroom explain pod/NAME says why.",
+          "gridPos": {"x": 0, "y": 52, "w": 12, "h": 8},
+          "datasource": {"type": "prometheus", "uid": "${datasource}"},
+          "fieldConfig": {"defaults": {"unit": "none", "min": 0}, "overrides": []},
+          "targets": [
+            {"refId": "A", "legendFormat": "{{namespace}}", "expr": "topk(10, sum by (namespace) (headroom_namespace_waiting_pods{cluster=~\"$cluster\"}))"}
+          ]
+        },
+        {
+          "id": 33,
+          "type": "timeseries",
+          "title": "Evictions by namespace",
+          "description": "In the last hour.",
+          "gridPos": {"x": 12, "y": 52, "w": 12, "h": 8},
+          "datasource": {"type": "prometheus", "uid": "${datasource}"},
+          "fieldConfig": {"defaults": {"unit": "none", "min": 0}, "overrides": []},
+          "targets": [
+            {"refId": "A", "legendFormat": "{{namespace}}", "expr": "topk(10, sum by (namespace) (increase(headroom_namespace_evictions_total{cluster=~\"$cluster\"}[1h])))"}
+          ]
+        },
+        {
+          "id": 34,
+          "type": "timeseries",
+          "title": "BE core-hours by namespace",
+          "description": "In the last day.",
+          "gridPos": {"x": 0, "y": 60, "w": 12, "h": 8},
+          "datasource": {"type": "prometheus", "uid": "${datasource}"},
+          "fieldConfig": {"defaults": {"unit": "none", "min": 0}, "overrides": []},
+          "targets": [
+            {"refId": "A", "legendFormat": "{{namespace}}", "expr": "topk(10, sum by (namespace) (increase(headroom_namespace_be_core_hours_total{cluster=~\"$cluster\"}[1d])))"}
+          ]
+        },
+        {
+          "id": 35,
+          "type": "timeseries",
+          "title": "Unused cores by namespace",
+          "description": "What other pods request but don't use.",
+          "gridPos": {"x": 12, "y": 60, "w": 12, "h": 8},
+          "datasource": {"type": "prometheus", "uid": "${datasource}"},
+          "fieldConfig": {"defaults": {"unit": "none", "min": 0}, "overrides": []},
+          "targets": [
+            {"refId": "A", "legendFormat": "{{namespace}}", "expr": "topk(10, sum by (namespace) (headroom_namespace_cpu_cores{cluster=~\"$cluster\", term=\"unused_requests\"}))"}
+          ]
         }
       ]
     }

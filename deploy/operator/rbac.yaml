@@ -39,7 +39,7 @@ metadata:
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    resourceNames: [colocation-manager, colocation-manager-dry-run]
+    resourceNames: [colocation-manager, colocation-manager-dry-run, headroom-promises]
     verbs: [get, update]
   - apiGroups: [""]
     resources: [secrets]

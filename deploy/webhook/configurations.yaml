@@ -10,7 +10,7 @@ webhooks:
     failurePolicy: Fail
     timeoutSeconds: 10
     reinvocationPolicy: IfNeeded
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     admissionReviewVersions: [v1]
     clientConfig:
       service: {namespace: openfuyao-colocation, name: colocation-manager, port: 443, path: /mutate}
@@ -36,7 +36,7 @@ webhooks:
     failurePolicy: Ignore
     timeoutSeconds: 1
     reinvocationPolicy: IfNeeded
-    sideEffects: None
+    sideEffects: NoneOnDryRun
     admissionReviewVersions: [v1]
     clientConfig:
       service: {namespace: openfuyao-colocation, name: colocation-manager, port: 443, path: /mutate}

@@ -7,6 +7,16 @@ use support::{
     ControlPlane, Operator, eventually, eventually_equals, headroom, objects::PODS, source,
 };
 
+pub fn explain(plane: &ControlPlane, arguments: &str) {
+    let kubeconfig = format!("--kubeconfig={}", plane.admin_kubeconfig().display());
+    let command: Vec<_> = ["explain", &kubeconfig]
+        .into_iter()
+        .chain(arguments.split(' '))
+        .collect();
+    let explained = support::printed(headroom(&command)).unwrap();
+    print!("$ headroom explain {arguments}\n{explained}");
+}
+
 pub async fn show(plane: &ControlPlane, operator: &Operator) -> Simulation {
     let api = &plane.api;
     let kubectl = |arguments: &str| {
@@ -43,17 +53,14 @@ pub async fn show(plane: &ControlPlane, operator: &Operator) -> Simulation {
             )
             .unwrap()
     );
-    let verdict = eventually("the scheduler", async || {
-        batch_pod().await["status"]["conditions"][0]["message"]
-            .as_str()
-            .map(String::from)
+    let name = eventually("a verdict", async || {
+        let metadata = batch_pod().await["metadata"].take();
+        metadata["annotations"].get("colocation.openfuyao.com/waiting")?;
+        metadata["name"].as_str().map(String::from)
     })
     .await;
     kubectl(placement);
-    println!(
-        "The scheduler says: {}",
-        verdict.split(". ").next().unwrap()
-    );
+    explain(plane, &format!("pod/{name}"));
 
     println!(
         "\n2. The nodes report two hours of usage, and headroom offers what their pods don't need.\n"
@@ -97,16 +104,7 @@ pub async fn show(plane: &ControlPlane, operator: &Operator) -> Simulation {
         (offered().await < before - 4000).then_some(())
     })
     .await;
-    let explained = headroom(&[
-        "explain",
-        "node-a",
-        "--kubeconfig",
-        plane.admin_kubeconfig().to_str().unwrap(),
-    ]);
-    print!(
-        "$ headroom explain node-a\n{}",
-        String::from_utf8_lossy(&explained.stdout)
-    );
+    explain(plane, "node-a");
     simulation.surge(false);
     simulation
 }

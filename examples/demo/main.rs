@@ -7,6 +7,7 @@
 
 mod colocation;
 mod npu;
+mod sharing;
 
 use support::{ControlPlane, Operator};
 use tokio::signal::unix::{SignalKind, signal};
@@ -29,10 +30,11 @@ async fn demo() {
     plane.start_scheduler();
     plane.start_controllers("job");
     plane.install(&["colocation", "webhook", "npu"]);
-    let flags = ["--be-resource-recommend-period=1s"];
+    let flags = ["--be-resource-recommend-period=1s", "--fair-share"];
     let operator = Operator::start_with_webhook(&plane, &flags).await;
 
     let _simulation = colocation::show(&plane, &operator).await;
+    sharing::show(&plane).await;
     npu::show(&mut plane).await;
 
     if std::env::var("KEEP").is_ok_and(|keep| !matches!(keep.as_str(), "" | "0")) {

@@ -30,7 +30,7 @@ pub async fn show(plane: &mut ControlPlane) {
         kubelets.add_npu_node(name, json!({})).await;
     }
     println!(
-        "\n5. Two simulated Ascend nodes join, and an NPUClusterPolicy with `spec: {{}}` brings them up.\n"
+        "\n6. Two simulated Ascend nodes join, and an NPUClusterPolicy with `spec: {{}}` brings them up.\n"
     );
     let policy = json!({"apiVersion": "npu.openfuyao.com/v1", "kind": "NPUClusterPolicy", "metadata": {"name": "cluster"}, "spec": {}});
     plane.api.create(POLICIES, &policy).await;
@@ -71,7 +71,7 @@ pub async fn show(plane: &mut ControlPlane) {
 
 async fn show_fault(plane: &ControlPlane, kubelets: &Kubelets) {
     println!(
-        "\n6. With quarantine on, the device plugin of npu-1 reports that a chip fails, and then that it recovers.\n"
+        "\n7. With quarantine on, the device plugin of npu-1 reports that a chip fails, and then that it recovers.\n"
     );
     let api = &plane.api;
     api.patch(

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{agent_settings::AgentSettings, schema, slim};
 use crate::model::{
-    tuning::{OfferPolicy, Tuning},
+    tuning::{OfferPolicy, Stop, Tuning},
     units::{Risk, Share},
 };
 
@@ -23,6 +23,7 @@ use crate::model::{
     printcolumn = r#"{"name":"Priority","type":"integer","jsonPath":".spec.priority"}"#,
     printcolumn = r#"{"name":"Policy","type":"string","jsonPath":".spec.policy"}"#,
     printcolumn = r#"{"name":"Overhead","type":"number","jsonPath":".spec.overhead"}"#,
+    printcolumn = r#"{"name":"Stop","type":"string","jsonPath":".spec.stop"}"#,
     printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#
 )]
 #[serde(rename_all = "camelCase")]
@@ -36,6 +37,11 @@ pub struct ColocationPolicySpec {
     #[serde(default)]
     #[schemars(range(min = i32::MIN, max = i32::MAX))]
     pub priority: i32,
+    /// The emergency stop: `paused` lets no new BE pod onto the nodes, and `drain` also evicts those
+    /// that are there. It acts on every node that this policy selects, whichever policy applies there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "String", extend("enum" = ["paused", "drain"]))]
+    pub stop: Option<Stop>,
     /// `percentile` holds back a fixed overhead; `calibrated` learns a margin that meets the risks.
     pub policy: Option<OfferPolicy>,
     /// The chance of a CPU overrun within the next hour that the calibrated policy aims at.
@@ -63,6 +69,16 @@ pub struct RawPolicy {
 }
 
 impl ColocationPolicySpec {
+    /// Such a policy takes no other's place, so that a stop changes no setting.
+    pub fn is_only_a_stop(&self) -> bool {
+        let shares = [self.overhead, self.cpu_percentile, self.memory_percentile];
+        self.stop.is_some()
+            && shares.iter().all(Option::is_none)
+            && self.cpu_risk.or(self.memory_risk).is_none()
+            && self.policy.is_none()
+            && self.agent.is_none()
+    }
+
     pub fn applied_to(&self, mut tuning: Tuning) -> Tuning {
         tuning.policy = self.policy.unwrap_or(tuning.policy);
         tuning.risks.cpu = self.cpu_risk.unwrap_or(tuning.risks.cpu);

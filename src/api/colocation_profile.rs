@@ -21,6 +21,9 @@ pub struct ColocationProfileSpec {
     /// The level that the pods get.
     #[schemars(extend("enum" = ["HLS", "LS", "BE"]))]
     pub qos_level: String,
+    /// With `native`, a pod is BE only if there is room for it when it is created.
+    #[schemars(extend("enum" = ["native"]))]
+    pub fallback: Option<String>,
     /// Required, so that no profile takes in the whole cluster by accident. Empty selects every
     /// namespace.
     pub namespace_selector: LabelSelector,

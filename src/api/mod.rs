@@ -1,9 +1,11 @@
 //! The objects and messages that headroom reads and writes.
 
+pub mod accounts;
 pub mod agent_settings;
 pub mod checkpoint;
 pub mod colocation_policy;
 pub mod colocation_profile;
+pub mod constraints;
 pub mod grafana;
 pub mod keys;
 pub mod member;
@@ -14,6 +16,7 @@ pub mod packed_crd;
 pub mod pod;
 #[cfg(test)]
 mod pod_tests;
+pub mod quota_scopes;
 pub mod report;
 pub mod schema;
 mod slim;

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, net::SocketAddr};
 
-use k8s_openapi::api::core::v1::Node;
+use k8s_openapi::api::core::v1::{Node, Taint};
 use kube::{Resource, ResourceExt, api::ObjectMeta};
 use serde::Deserialize;
 
@@ -11,10 +11,7 @@ use super::{
     pod::ResourceList,
     slim,
 };
-use crate::model::{
-    node::{NodeFacts, Stop},
-    offer::Published,
-};
+use crate::model::{node::NodeFacts, offer::Published, tuning::Stop};
 
 #[derive(Clone, Debug, Deserialize, Resource)]
 #[resource(inherit = Node)]
@@ -22,7 +19,16 @@ pub struct SlimNode {
     #[serde(deserialize_with = "slim::metadata")]
     pub metadata: ObjectMeta,
     #[serde(default)]
+    spec: Spec,
+    #[serde(default)]
     status: Status,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct Spec {
+    unschedulable: bool,
+    taints: Vec<Taint>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -85,6 +91,7 @@ impl SlimNode {
                     Stop::Paused
                 }
             }),
+            taints: self.taints(),
             capacity: self.status.capacity.native(),
             allocatable: self.status.allocatable.native(),
             kubelet: self.kubelet_address(),
@@ -99,6 +106,22 @@ impl SlimNode {
             memory,
             uneven: (cpu, memory) != amounts(&self.status.capacity),
         }
+    }
+
+    fn taints(&self) -> Box<[[Box<str>; 3]]> {
+        let cordon = ["node.kubernetes.io/unschedulable", "", "NoSchedule"];
+        (self.spec.taints.iter())
+            .filter(|taint| taint.effect != "PreferNoSchedule")
+            .map(|it| {
+                [
+                    it.key.as_str(),
+                    it.value.as_deref().unwrap_or_default(),
+                    &it.effect,
+                ]
+            })
+            .chain(self.spec.unschedulable.then_some(cordon))
+            .map(|taint| taint.map(Into::into))
+            .collect()
     }
 
     fn kubelet_address(&self) -> Option<SocketAddr> {

@@ -14,7 +14,7 @@ pub use self::{
     resources::{Requirements, Resource, ResourceList},
 };
 use super::{
-    keys::{QOS_LEVEL, RECORD},
+    keys::{GATE, QOS_LEVEL, RECORD},
     slim::{self, nullable, only_from_objects},
 };
 use crate::model::{
@@ -26,6 +26,9 @@ use crate::model::{
 
 /// Selects the pods that take up room on a node. One that finishes looks deleted.
 pub const OCCUPYING: &str = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed";
+
+/// Selects those, and the pods that still wait for a node.
+pub const UNFINISHED: &str = "status.phase!=Succeeded,status.phase!=Failed";
 
 /// A pod as watches read it, which skips the bulky fields.
 pub type SlimPod = Pod<IgnoredAny>;
@@ -83,8 +86,14 @@ pub struct Spec<Raw> {
     #[serde(deserialize_with = "nullable")]
     pub resources: Requirements,
     pub volumes: Raw,
-    pub affinity: Raw,
-    pub node_selector: Raw,
+    pub affinity: Box<RawValue>,
+    pub node_selector: Box<RawValue>,
+    pub tolerations: Box<RawValue>,
+    #[serde(deserialize_with = "nullable")]
+    topology_spread_constraints: Vec<IgnoredAny>,
+    #[serde(deserialize_with = "nullable")]
+    pub scheduling_gates: Vec<Gate>,
+    pub active_deadline_seconds: Option<i64>,
     #[serde(deserialize_with = "nullable")]
     resource_claims: Vec<IgnoredAny>,
 }
@@ -98,6 +107,12 @@ pub struct Container<Raw = IgnoredAny> {
     pub resources: Requirements,
     restart_policy: CompactString,
     pub env: Raw,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Gate {
+    pub name: CompactString,
 }
 
 only_from_objects!(Spec<Raw>);
@@ -119,6 +134,7 @@ pub struct Status {
 struct Condition {
     r#type: CompactString,
     reason: CompactString,
+    message: CompactString,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -171,6 +187,25 @@ impl<Raw> Pod<Raw> {
 
     pub fn is_finished(&self) -> bool {
         matches!(self.status.phase.as_str(), "Succeeded" | "Failed")
+    }
+
+    /// Where our scheduling gate is among its gates.
+    pub fn gate(&self) -> Option<usize> {
+        (self.spec.scheduling_gates.iter()).position(|gate| gate.name == GATE)
+    }
+
+    /// The scheduler's words, if it has found no node.
+    pub fn unschedulable(&self) -> Option<&str> {
+        let mut conditions = self.status.conditions.iter();
+        let found =
+            conditions.find(|it| it.r#type == "PodScheduled" && it.reason == "Unschedulable");
+        found.map(|condition| condition.message.as_str())
+    }
+
+    /// Whether it has wishes about its node that a preference of ours could outweigh.
+    pub fn has_preferences(&self) -> bool {
+        !self.spec.topology_spread_constraints.is_empty()
+            || (self.spec.affinity.get()).contains("\"preferredDuringScheduling")
     }
 
     pub fn annotation(&self, key: &str) -> Option<&str> {

@@ -2,6 +2,7 @@
 
 use std::{
     net::{IpAddr, Ipv4Addr, SocketAddr},
+    sync::Arc,
     time::Duration,
 };
 
@@ -17,6 +18,7 @@ use crate::{
     colocation::{
         self, CheckpointSettings, KubeletAccess, PushSettings, ReportTls, ScrapeSettings, Settings,
         UsageSource,
+        sharing::{Ledger, Rules},
     },
     model::state::SharedState,
     runtime::cluster::Cluster,
@@ -146,6 +148,7 @@ impl ColocationFlags {
         &self,
         cluster: &Cluster,
         state: &SharedState,
+        ledger: &Arc<Ledger>,
         observer: Option<colocation::PodObserver>,
         serving: &mut Serving,
         resync: Duration,
@@ -157,14 +160,28 @@ impl ColocationFlags {
                 verify_certificate: !self.kubelet_insecure_tls,
             }),
         };
-        colocation::start(cluster, state, observer, self.settings(resync)?, source).await
+        colocation::start(
+            cluster,
+            state,
+            ledger,
+            observer,
+            self.settings(resync)?,
+            source,
+        )
+        .await
     }
 
     /// A member's agents can't reach us, so its usage is scraped through its API server.
-    pub async fn start_member(&self, cluster: &Cluster, resync: Duration) -> anyhow::Result<()> {
+    pub async fn start_member(
+        &self,
+        cluster: &Cluster,
+        rules: Rules,
+        resync: Duration,
+    ) -> anyhow::Result<()> {
         colocation::start(
             cluster,
             &SharedState::default(),
+            &Ledger::new(rules).watch(cluster),
             None,
             self.settings(resync)?,
             self.scraping(KubeletAccess::ApiServer),

@@ -54,7 +54,7 @@ impl MembersFlags {
 async fn launch(member: Cluster, run: Arc<run::Flags>) -> anyhow::Result<()> {
     if run.runs(Controller::Colocation) {
         run.colocation
-            .start_member(&member, run.cache_sync_period)
+            .start_member(&member, run.sharing.rules(false), run.cache_sync_period)
             .await?;
     }
     if run.runs(Controller::Npu) {

@@ -16,6 +16,7 @@ mod render;
 mod replay;
 mod run;
 mod serving;
+mod sharing;
 mod tuning;
 mod uninstall;
 mod values;

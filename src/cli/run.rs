@@ -15,11 +15,13 @@ use super::{
     members, npu,
     process::{LogFlags, termination},
     serving::{Serving, ServingFlags},
+    sharing::SharingFlags,
     values::{Listen, Switch, dns_label, per_second, period},
     webhook,
 };
 use crate::{
     api::keys::{DEFAULT_NAMESPACE, DRY_RUN_LEASE, MANAGER},
+    colocation::sharing::{Ledger, Rules},
     model::state::SharedState,
     runtime::{
         client::Rate,
@@ -93,6 +95,8 @@ pub struct Flags {
     #[command(flatten)]
     webhook: webhook::WebhookFlags,
     #[command(flatten)]
+    pub sharing: SharingFlags,
+    #[command(flatten)]
     pub npu: npu::NpuFlags,
     #[command(flatten)]
     grafana: grafana::GrafanaFlags,
@@ -113,6 +117,11 @@ impl Flags {
             "--leader-elect-lease-duration must be at least 1s"
         );
         self.colocation.validate()?;
+        let rules = self.sharing_rules();
+        ensure!(
+            rules.gates || !rules.fair_share || self.dry_run,
+            "--fair-share needs scheduling gates: run the webhook and colocation, or pass --scheduling-gates"
+        );
         let terminated = termination()?;
         let options = self.cluster_options(
             self.colocation
@@ -164,6 +173,10 @@ impl Flags {
         self.rival(Upstream::NPU_OPERATOR, &[Controller::Npu])
     }
 
+    fn sharing_rules(&self) -> Rules {
+        (self.sharing).rules(self.runs(Controller::Colocation) && self.runs(Controller::Webhook))
+    }
+
     pub fn election(&self, report_address: Option<SocketAddr>) -> Election {
         let lease_name = if self.dry_run { DRY_RUN_LEASE } else { MANAGER }.into();
         Election {
@@ -208,8 +221,13 @@ impl Flags {
         }
         let mut serving = Serving::new(self.serving.clone(), &self.namespace, servers.clone());
         let state = SharedState::default();
+        let ledger = Ledger::new(self.sharing_rules()).watch(cluster);
         let missed_levels = match self.runs(Controller::Webhook) {
-            true => Some(self.webhook.start(cluster, &state, &mut serving).await?),
+            true => Some(
+                self.webhook
+                    .start(cluster, &state, &ledger, &mut serving)
+                    .await?,
+            ),
             false => None,
         };
         if self.runs(Controller::Colocation) {
@@ -217,13 +235,14 @@ impl Flags {
                 .start(
                     cluster,
                     &state,
+                    &ledger,
                     missed_levels,
                     &mut serving,
                     self.cache_sync_period,
                 )
                 .await?;
         } else if missed_levels.is_some() {
-            crate::colocation::watch_without_offers(cluster, &state, missed_levels);
+            crate::colocation::watch_without_offers(cluster, &state, &ledger, missed_levels);
         }
         if self.runs(Controller::Npu) {
             self.npu

@@ -100,6 +100,7 @@ impl TuningFlags {
             stale_after: self.stale_after,
             withdraw_after: self.withdraw_after,
             pressure_hold: self.pressure_hold,
+            stop: None,
             min_change: Resources::new(
                 Millicores(self.be_recommend_min_cpu_millicores.into()),
                 Bytes::mebibytes(self.be_recommend_min_memory_mb.into()),

@@ -23,10 +23,14 @@ use super::{
 use crate::{
     api::{
         checkpoint::ContainerCheckpoint,
-        keys::{CA_CONFIG_MAP, DEFAULT_NAMESPACE, DRY_RUN_LEASE, MANAGER, TLS_SECRET},
+        keys::{
+            ACCOUNTS_CONFIG_MAP, CA_CONFIG_MAP, DEFAULT_NAMESPACE, DRY_RUN_LEASE, MANAGER,
+            PROMISES_LEASE, TLS_SECRET,
+        },
         node_headroom::NodeHeadroom,
     },
     colocation::admission::{MUTATING_CONFIGURATION, VALIDATING_CONFIGURATION},
+    colocation::sharing,
     colocation::uninstall::{borrowers, close, drain, lenders, remove_resources, some_names},
     runtime::{
         client,
@@ -70,6 +74,7 @@ impl Flags {
         let client = client::unlimited(config)?;
         self.ensure_nobody_writes(&client).await?;
         self.take_back_offers(&client).await?;
+        self.lift_gates(&client).await?;
         let npu = crate::npu::uninstall(&client, self.dry_run).await?;
         print_lines(npu.lines)?;
         let grafana = crate::grafana::uninstall(client.clone(), self.dry_run).await;
@@ -97,12 +102,11 @@ impl Flags {
             TLS_SECRET,
         )
         .await?;
-        self.delete(
-            Api::<ConfigMap>::default_namespaced(client.clone()),
-            CA_CONFIG_MAP,
-        )
-        .await?;
-        for lease in [MANAGER, DRY_RUN_LEASE] {
+        for name in [CA_CONFIG_MAP, ACCOUNTS_CONFIG_MAP] {
+            self.delete(Api::<ConfigMap>::default_namespaced(client.clone()), name)
+                .await?;
+        }
+        for lease in [MANAGER, DRY_RUN_LEASE, PROMISES_LEASE] {
             self.delete(Api::<Lease>::default_namespaced(client.clone()), lease)
                 .await?;
         }
@@ -184,6 +188,26 @@ impl Flags {
             ))?;
         }
         Ok(())
+    }
+
+    /// After the offers have gone, so that no pod takes one.
+    async fn lift_gates(&self, client: &Client) -> anyhow::Result<()> {
+        let pods = sharing::gated(client).await.context("cannot list pods")?;
+        if pods.is_empty() {
+            return Ok(());
+        }
+        let what = format!(
+            "lift the scheduling gate of {} pods ({})",
+            pods.len(),
+            some_names(&pods)
+        );
+        if !self.dry_run {
+            stream::iter(pods.iter().map(Ok))
+                .try_for_each_concurrent(CONCURRENT_DELETES, |pod| sharing::lift_gate(client, pod))
+                .await
+                .with_context(|| format!("cannot {what}"))?;
+        }
+        print(&format!("{what}\n"))
     }
 
     async fn delete<K: Deletable>(&self, api: Api<K>, name: &str) -> anyhow::Result<()> {

@@ -13,6 +13,7 @@ use crate::{
     colocation::{
         PodObserver,
         admission::{self, AdmissionCache, Settings},
+        sharing::Ledger,
     },
     model::{
         quantity::QuantityError,
@@ -56,6 +57,7 @@ impl WebhookFlags {
         &self,
         cluster: &Cluster,
         state: &SharedState,
+        ledger: &Arc<Ledger>,
         serving: &mut Serving,
     ) -> anyhow::Result<PodObserver> {
         let server = serving.webhook_server(cluster).await?;
@@ -66,7 +68,8 @@ impl WebhookFlags {
             level_priorities: self.level_priorities,
             be_defaults: Resources::new(self.be_default_cpu, self.be_default_memory),
         };
-        let cache = Arc::new(AdmissionCache::new(settings, state.clone()).watch(cluster));
+        let cache =
+            Arc::new(AdmissionCache::new(settings, state.clone(), ledger.clone()).watch(cluster));
         for configuration in admission::serve(&server.routes, &cache) {
             server.keep_registered(cluster, configuration);
         }

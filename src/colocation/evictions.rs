@@ -11,7 +11,7 @@ use kube::{Api, api::Patch};
 use prometheus::IntCounterVec;
 use serde_json::json;
 
-use super::offers::Publisher;
+use super::{offers::Publisher, policies::Policies, sharing::Ledger};
 use crate::{
     api::{
         keys::STOP_ANNOTATION,
@@ -20,9 +20,10 @@ use crate::{
         text::is_name,
     },
     model::{
-        node::{Node, Stop},
+        node::Node,
         qos::Class,
         state::{NodeName, SharedState},
+        tuning::Stop,
     },
     runtime::{
         cluster::Cluster,
@@ -39,6 +40,8 @@ pub struct Evictor {
     cluster: Cluster,
     state: SharedState,
     publisher: Arc<Publisher>,
+    policies: Policies,
+    ledger: Arc<Ledger>,
     attempts: IntCounterVec,
 }
 
@@ -59,11 +62,15 @@ impl Evictor {
         cluster: &Cluster,
         state: &SharedState,
         publisher: &Arc<Publisher>,
+        policies: &Policies,
+        ledger: &Arc<Ledger>,
     ) -> prometheus::Result<Self> {
         Ok(Self {
             cluster: cluster.clone(),
             state: state.clone(),
             publisher: publisher.clone(),
+            policies: policies.clone(),
+            ledger: ledger.clone(),
             attempts: cluster.metrics.counters(
                 "headroom_evictions_total",
                 "Attempts to evict a BE pod.",
@@ -106,6 +113,7 @@ impl Evictor {
         let why = format!("{}: {}", request.node, request.message);
         match &outcome {
             Ok(()) => {
+                self.ledger.count_eviction(&request.namespace);
                 self.cluster
                     .events
                     .warning(pod, request.cause.as_str(), format!("{verb} {why}"))
@@ -190,7 +198,7 @@ impl Evictor {
                 Some(name) = drains.next() => drop(names.remove(&name)),
                 _ = checks.tick() => {
                     let state = self.state.read();
-                    for (name, _) in state.nodes().filter(|(_, node)| is_draining(node)) {
+                    for (name, _) in state.nodes().filter(|(_, node)| is_draining(node, self.policies.stop_of(node))) {
                         if names.insert(name.clone()) {
                             drains.push(self.drain(name.clone(), period));
                         }
@@ -204,7 +212,9 @@ impl Evictor {
     async fn drain(&self, name: NodeName, period: Duration) -> NodeName {
         let draining = || {
             let state = self.state.read();
-            let node = state.node(&name).filter(|node| is_draining(node));
+            let node = state
+                .node(&name)
+                .filter(|node| is_draining(node, self.policies.stop_of(node)));
             node.filter(|_| self.publisher.is_acting())
                 .map(|node| to_drain(&name, node))
         };
@@ -227,8 +237,7 @@ impl Evictor {
 }
 
 /// Whether the node is to be drained, and offers 0. Any earlier, replacements would land right back.
-fn is_draining(node: &Node) -> bool {
-    let stop = node.facts.as_ref().and_then(|facts| facts.stop);
+fn is_draining(node: &Node, stop: Option<Stop>) -> bool {
     let offer = node.offer().published().amounts().unwrap_or_default();
     stop == Some(Stop::Drain) && offer == Default::default()
 }
@@ -247,7 +256,10 @@ fn to_drain(name: &str, node: &Node) -> Vec<EvictionRequest> {
                 pod: pod_name.into(),
                 uid: pod.uid.to_string(),
                 cause: EvictionCause::Drain,
-                message: format!("the node is annotated {STOP_ANNOTATION}=drain"),
+                message: match node.stop(None) {
+                    Some(Stop::Drain) => format!("the node is annotated {STOP_ANNOTATION}=drain"),
+                    _ => "a ColocationPolicy that selects the node has stop: drain".into(),
+                },
             })
         })
         .collect()
@@ -284,7 +296,7 @@ mod tests {
         );
         for (offer, begins) in [(1, false), (0, true)] {
             node.observe(Published::exactly(Some(resources(offer, 0))));
-            assert_eq!(is_draining(node), begins);
+            assert_eq!(is_draining(node, node.stop(None)), begins);
         }
         assert!(to_drain("n", node).iter().map(|it| &it.pod).eq(["batch"]));
         for (key, uid, begins) in [

@@ -5,6 +5,7 @@ mod checkpoints;
 mod evictions;
 mod offers;
 mod policies;
+pub mod sharing;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -20,7 +21,9 @@ pub use self::{
     state::{PodObserver, watch_without_offers},
     usage::{KubeletAccess, PushSettings, ReportTls, ScrapeSettings, UsageSource},
 };
-use self::{evictions::Evictor, offers::Publisher, policies::Policies, usage::Ingest};
+use self::{
+    evictions::Evictor, offers::Publisher, policies::Policies, sharing::Ledger, usage::Ingest,
+};
 use crate::{
     api::{
         Crd, checkpoint::ContainerCheckpoint, colocation_policy::ColocationPolicy, node_headroom,
@@ -55,6 +58,7 @@ pub fn crds() -> Vec<Crd> {
 pub async fn start(
     cluster: &Cluster,
     state: &SharedState,
+    ledger: &Arc<Ledger>,
     observer: Option<PodObserver>,
     settings: Settings,
     source: UsageSource,
@@ -71,10 +75,15 @@ pub async fn start(
         !dry_run || crds::exists(cluster, ContainerCheckpoint::crd_name()).await?;
 
     let policies = Policies::new(settings.tuning);
-    let publisher = Arc::new(Publisher::new(cluster, state, &policies)?);
+    let publisher = Arc::new(Publisher::new(
+        cluster,
+        state,
+        &policies,
+        ledger.rules.gates,
+    )?);
     let inputs = vec![
         state::watch_nodes(cluster, state, publisher.shrinker()),
-        state::watch_pods(cluster, state, observer, publisher.shrinker()),
+        state::watch_pods(cluster, state, ledger, observer, publisher.shrinker()),
         policies.watch(cluster),
     ];
     let saving = settings.checkpoints.filter(|_| !dry_run);
@@ -83,7 +92,16 @@ pub async fn start(
     publisher.start(settings.recommend_period, inputs, checkpoints.transpose()?);
     state::forget_periodically(cluster, state, settings.history_gc_interval);
 
-    let evictor = Arc::new(Evictor::new(cluster, state, &publisher)?);
+    let evictor = Arc::new(Evictor::new(cluster, state, &publisher, &policies, ledger)?);
+    if !dry_run {
+        sharing::start(
+            cluster,
+            state,
+            ledger,
+            &publisher,
+            settings.recommend_period,
+        )?;
+    }
     evictor.start_draining(settings.recommend_period);
     let ingest = Ingest::new(&cluster.metrics, &cluster.clock, state, &policies)?;
     usage::start(cluster, source, ingest, publisher, evictor).await

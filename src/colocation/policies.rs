@@ -11,13 +11,17 @@ use kube::{
 use parking_lot::RwLock;
 use serde::Deserialize;
 use serde_json::Value;
+use tokio::sync::Notify;
 
 use crate::{
     api::{
         colocation_policy::{ColocationPolicySpec, RawPolicy},
         node::labels_of,
     },
-    model::{node::Node, tuning::Tuning},
+    model::{
+        node::Node,
+        tuning::{Stop, Tuning},
+    },
     runtime::{
         cache::Index,
         cluster::Cluster,
@@ -47,6 +51,8 @@ pub struct Policies {
     /// The last valid version of each, in order of precedence.
     all: Arc<RwLock<Vec<Arc<Policy>>>>,
     invalid: Arc<RwLock<BTreeMap<String, Invalid>>>,
+    /// Told when a stop is set, which must not wait for the next pass.
+    pub stopped: Arc<Notify>,
 }
 
 impl Policies {
@@ -55,6 +61,7 @@ impl Policies {
             defaults,
             all: Arc::default(),
             invalid: Arc::default(),
+            stopped: Arc::default(),
         }
     }
 
@@ -66,11 +73,22 @@ impl Policies {
     /// The policy that selects `node`, if any, and the tuning that results.
     pub fn of(&self, node: &Node) -> (Option<Arc<Policy>>, Tuning) {
         let all = self.all.read();
-        let policy = (node.facts.as_ref().filter(|_| !all.is_empty()))
-            .map(labels_of)
-            .and_then(|labels| all.iter().find(|policy| policy.selector.matches(&labels)));
+        let labels = (node.facts.as_ref().filter(|_| !all.is_empty())).map(labels_of);
+        let selecting = (all.iter()).filter(|policy| {
+            labels
+                .as_ref()
+                .is_some_and(|it| policy.selector.matches(it))
+        });
+        let stop = selecting.clone().filter_map(|it| it.spec.stop).max();
+        let policy = selecting.clone().find(|it| !it.spec.is_only_a_stop());
         let tuning = policy.map_or(self.defaults, |it| it.spec.applied_to(self.defaults));
-        (policy.cloned(), tuning)
+        (policy.cloned(), Tuning { stop, ..tuning })
+    }
+
+    /// The node's emergency stop, its own or a policy's.
+    pub fn stop_of(&self, node: &Node) -> Option<Stop> {
+        let any_stops = self.all.read().iter().any(|it| it.spec.stop.is_some());
+        node.stop(any_stops.then(|| self.of(node).1.stop).flatten())
     }
 
     /// The tuning of each invalid policy that may have been meant for `node` in place of the
@@ -156,12 +174,16 @@ impl Index<RawPolicy> for Policies {
             (self.invalid.write()).insert(name.into(), Invalid::salvage(spec));
             format!("This version of the policy is ignored, and no offer rises past it: {cause}")
         })?;
+        let stops = policy.spec.stop.is_some();
         let mut all = self.all.write();
         all.retain(|known| known.name != name);
         all.push(Arc::new(policy));
         all.sort_by_cached_key(|policy| (Reverse(policy.spec.priority), policy.name.clone()));
         drop(all);
         self.invalid.write().remove(name);
+        if stops {
+            self.stopped.notify_one();
+        }
         Ok(())
     }
 

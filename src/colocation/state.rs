@@ -1,13 +1,14 @@
 //! The Pod and Node controllers, which fill the cluster state.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use kube::{Api, runtime::watcher::Config};
 
+use super::sharing::Ledger;
 use crate::{
     api::{
         node::SlimNode,
-        pod::{OCCUPYING, SlimPod},
+        pod::{SlimPod, UNFINISHED},
     },
     model::state::SharedState,
     runtime::{
@@ -27,9 +28,14 @@ impl<F: Fn(&str) + Send + Sync + 'static> OnChange for F {}
 pub type PodObserver = Box<dyn Index<SlimPod>>;
 
 /// Fills the state for a webhook that runs alone.
-pub fn watch_without_offers(cluster: &Cluster, state: &SharedState, observer: Option<PodObserver>) {
+pub fn watch_without_offers(
+    cluster: &Cluster,
+    state: &SharedState,
+    ledger: &Arc<Ledger>,
+    observer: Option<PodObserver>,
+) {
     watch_nodes(cluster, state, |_: &str| {});
-    watch_pods(cluster, state, observer, |_: &str| {});
+    watch_pods(cluster, state, ledger, observer, |_: &str| {});
 }
 
 pub fn watch_nodes(cluster: &Cluster, state: &SharedState, changed: impl OnChange) -> WatchStatus {
@@ -42,19 +48,25 @@ pub fn watch_nodes(cluster: &Cluster, state: &SharedState, changed: impl OnChang
     start_controller(cluster, Watch::new(&cluster.client, Api::all, paged), index)
 }
 
+/// One watch has the bound pods and those that wait, so that none is in neither for a moment.
 pub fn watch_pods(
     cluster: &Cluster,
     state: &SharedState,
+    ledger: &Arc<Ledger>,
     observer: Option<PodObserver>,
     changed: impl OnChange,
 ) -> WatchStatus {
-    let (state, bound) = (state.clone(), Config::default().fields(OCCUPYING));
-    let watch = Watch::new(&cluster.client, Api::all, bound);
+    let watch = Watch::new(
+        &cluster.client,
+        Api::all,
+        Config::default().fields(UNFINISHED),
+    );
     start_controller(
         cluster,
         watch,
         PodIndex {
-            state,
+            state: state.clone(),
+            ledger: ledger.clone(),
             observer,
             changed,
         },
@@ -73,20 +85,16 @@ pub fn forget_periodically(cluster: &Cluster, state: &SharedState, interval: Dur
     });
 }
 
+/// The ledger is told last: room must not look free before the offer can follow.
 struct PodIndex<F> {
     state: SharedState,
+    ledger: Arc<Ledger>,
     observer: Option<PodObserver>,
     changed: F,
 }
 
-impl<F: OnChange> Index<SlimPod> for PodIndex<F> {
-    fn apply(&self, key: &str, pod: &SlimPod) -> Result<(), String> {
-        let model = pod.to_model(key);
-        self.state.write().put_pod(&pod.spec.node_name, model);
-        self.observer.iter().try_for_each(|it| it.apply(key, pod))
-    }
-
-    fn remove(&self, key: &str) {
+impl<F: OnChange> PodIndex<F> {
+    fn unbind(&self, key: &str) {
         self.observer.iter().for_each(|it| it.remove(key));
         let mut state = self.state.write();
         let borrower = state.pod(key).filter(|(_, pod)| pod.borrows());
@@ -96,13 +104,34 @@ impl<F: OnChange> Index<SlimPod> for PodIndex<F> {
         // On a node with no new room, what a BE pod gives back must not be taken again.
         lender.inspect(|node| (self.changed)(node));
     }
+}
+
+impl<F: OnChange> Index<SlimPod> for PodIndex<F> {
+    fn apply(&self, key: &str, pod: &SlimPod) -> Result<(), String> {
+        if pod.spec.node_name.is_empty() {
+            // A list may bring the successor of a bound pod.
+            self.unbind(key);
+            self.ledger.put_pod(key, pod);
+            return Ok(());
+        }
+        let model = pod.to_model(key);
+        self.state.write().put_pod(&pod.spec.node_name, model);
+        self.ledger.put_pod(key, pod);
+        self.observer.iter().try_for_each(|it| it.apply(key, pod))
+    }
+
+    fn remove(&self, key: &str) {
+        self.unbind(key);
+        self.ledger.remove_pod(key);
+    }
 
     fn retain(&self, listed: &Listing) {
         let state = self.state.read();
         let gone = state.pod_keys().filter(|key| !listed.contains(key));
         let gone: Vec<_> = gone.cloned().collect();
         drop(state);
-        gone.iter().for_each(|key| self.remove(key));
+        gone.iter().for_each(|key| self.unbind(key));
+        self.ledger.retain_pods(listed);
     }
 }
 

@@ -6,13 +6,13 @@ use std::time::Duration;
 use super::{
     breakdown::Breakdown,
     calibration::Pool,
-    node::{Node, NodeFacts, Stop},
+    node::{Node, NodeFacts},
     offer::Offer,
     pod::Pod,
     reason::{Protection, Reason},
     time::Moment,
     timeline::CLOCK_SKEW,
-    tuning::Tuning,
+    tuning::{Stop, Tuning},
     units::{Bytes, Millicores, Resources},
 };
 
@@ -38,6 +38,17 @@ impl Decision {
             },
             _ => self,
         }
+    }
+
+    /// Stops a shrink at what BE pods hold, since kubelet fails the pods that exceed an offer. That
+    /// leaves no free room, but what a pod gives back is free for a moment, so it needs gates.
+    pub fn keeping_running_pods(self, standing: &Offer) -> Self {
+        let held = (standing.published.or(Resources::ZERO)).min(self.breakdown.be_requests);
+        let offer = match self.reason {
+            Reason::Draining | Reason::Disabled => self.offer,
+            _ => self.offer.map(|offer| offer.max(held)),
+        };
+        Self { offer, ..self }
     }
 
     /// The decision while a watch is not current. A pod that we haven't seen may need the room,
@@ -136,12 +147,15 @@ impl Node {
             .max(self.resumed.map(|resumed| resumed.since));
         let in_order_of_precedence = [
             (!tuning.enabled, Reason::Disabled),
-            (facts.stop == Some(Stop::Drain), Reason::Draining),
+            (
+                self.stop(tuning.stop) == Some(Stop::Drain),
+                Reason::Draining,
+            ),
             (!facts.colocation, Reason::Unlabelled),
             (last_sign.is_none(), Reason::NeverReported),
             (!within(last_sign, tuning.withdraw_after), Reason::Withdrawn),
             (!within(last_sign, tuning.stale_after), Reason::Stale),
-            (facts.stop == Some(Stop::Paused), Reason::Paused),
+            (self.stop(tuning.stop) == Some(Stop::Paused), Reason::Paused),
             (
                 self.protection == Protection::NotEnforcing,
                 Reason::NotEnforcing,

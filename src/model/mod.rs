@@ -15,6 +15,7 @@ pub mod pod;
 pub mod qos;
 pub mod quantity;
 pub mod reason;
+pub mod sharing;
 pub mod state;
 pub mod throttle;
 pub mod time;

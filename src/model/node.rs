@@ -13,19 +13,12 @@ use super::{
     reason::{Protection, Reason},
     throttle::Throttle,
     time::Moment,
-    tuning::Tuning,
+    tuning::{Stop, Tuning},
     units::Resources,
     usage::{AgentHealth, Usage},
 };
 
 const MAX_DEPARTED: usize = 32;
-
-/// The emergency stop.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stop {
-    Paused,
-    Drain,
-}
 
 /// What the Node object says.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -37,6 +30,8 @@ pub struct NodeFacts {
     pub colocation: bool,
     pub keeps_agent: bool,
     pub stop: Option<Stop>,
+    /// Those that keep new pods off, as key, value and effect.
+    pub taints: Box<[[Box<str>; 3]]>,
     pub capacity: Resources,
     pub allocatable: Resources,
     pub kubelet: Option<SocketAddr>,
@@ -152,6 +147,11 @@ impl Node {
 
     pub fn is_colocation(&self) -> bool {
         self.facts.as_ref().is_some_and(|facts| facts.colocation)
+    }
+
+    /// The stricter of its own emergency stop and that of the policies.
+    pub fn stop(&self, by_policy: Option<Stop>) -> Option<Stop> {
+        by_policy.max(self.facts.as_ref().and_then(|facts| facts.stop))
     }
 
     fn position(&self, key: &str) -> Result<usize, usize> {

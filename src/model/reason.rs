@@ -54,9 +54,11 @@ impl Reason {
             Self::NotEnforcing => {
                 "No new room: the node's agent is not enforcing limits. See its log."
             }
-            Self::Paused => "No new room: the node's stop annotation is set.",
+            Self::Paused => {
+                "No new room: the node's stop annotation or a ColocationPolicy's stop is set."
+            }
             Self::Draining => {
-                "Nothing is offered and BE pods are evicted: the node's stop annotation says drain."
+                "Nothing is offered and BE pods are evicted: the node's stop annotation or a ColocationPolicy says drain."
             }
             Self::Unlabelled => {
                 "No new room: the node lost its colocation label. The resources go with its last BE pod."
@@ -65,6 +67,15 @@ impl Reason {
                 "Nothing is offered: the operator runs with --recommend-toggle-enabled=false."
             }
         }
+    }
+
+    /// Whether new BE pods may take what is free of the offer.
+    pub fn is_open(self) -> bool {
+        self.is_routine()
+            || matches!(
+                self,
+                Self::HlsExceedsAllocatable | Self::PartlyReported | Self::InvalidPolicy
+            )
     }
 
     /// Whether all is well with the node itself.

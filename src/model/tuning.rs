@@ -45,6 +45,14 @@ impl OfferPolicy {
     }
 }
 
+/// The emergency stop. The later is the stricter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stop {
+    Paused,
+    Drain,
+}
+
 /// The chances of an overrun within the next hour that the calibrated policy aims at.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Risks {
@@ -73,6 +81,8 @@ pub struct Tuning {
     pub withdraw_after: Duration,
     /// How long pressure or an eviction closes a node's free room.
     pub pressure_hold: Duration,
+    /// That of any policy which selects the node.
+    pub stop: Option<Stop>,
     /// Smaller changes are not published.
     pub min_change: Resources,
 }
@@ -117,6 +127,7 @@ impl Tuning {
         stale_after: Duration::from_mins(10),
         withdraw_after: Duration::from_mins(30),
         pressure_hold: Duration::from_mins(5),
+        stop: None,
         min_change: super::testing::resources(100, 500),
     };
 

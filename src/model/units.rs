@@ -123,7 +123,7 @@ impl fmt::Display for Bytes {
 }
 
 /// CPU and memory together. Every operation works on each resource by itself.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Resources {
     pub cpu: Millicores,
     pub memory: Bytes,

@@ -17,7 +17,6 @@ pub const NODE: &str = "/api/v1/nodes/node";
 const NODE_SHELL: &str = "198.19.0.2:23";
 /// An emulated node is slow, and only a failing test waits this long.
 const PATIENCE: Duration = Duration::from_mins(3);
-const CPU_FLOOR: &str = include_str!("cpu-floor.yaml");
 const CONTROLLERS: &str = "deployment,replicaset,daemonset,job,endpointslice,disruption,serviceaccount,root-ca-cert-publisher,garbagecollector";
 
 pub struct Cluster {
@@ -85,22 +84,6 @@ impl Cluster {
             .api
             .patch(NODE, &json!({"metadata": metadata}))
             .await;
-    }
-
-    /// Waits until the offer is above the floor of `cpu-floor.yaml`, and can't fall below it.
-    pub async fn put_floor_under_cpu_offer(&self) {
-        self.plane.kubectl(&["apply", "-f-"], CPU_FLOOR).unwrap();
-        let to_zero = r#"patch node node --subresource=status --dry-run=server -p {"status":{"allocatable":{"kubernetes.io/be-cpu":"0"}}}"#;
-        until("the floor to hold", async || {
-            let arguments: Vec<_> = to_zero.split(' ').collect();
-            let refusal = self.plane.kubectl(&arguments, "").err()?;
-            refusal.contains("below the floor").then_some(())
-        })
-        .await;
-    }
-
-    pub fn remove_floor(&self) {
-        self.plane.kubectl(&["delete", "-f-"], CPU_FLOOR).unwrap();
     }
 
     /// The pod that `workloads` made under this name, or `Null`.

@@ -230,7 +230,6 @@ async fn kubelet_restarts_cleanly(cluster: &Cluster) {
             .unwrap()
     };
     assert_eq!(exits(), "0");
-    cluster.put_floor_under_cpu_offer().await;
     cluster.on_node("kill $(cat /run/kubelet.pid)").unwrap();
     until("kubelet to exit", async || (exits() != "0").then_some(())).await;
     cluster.create(&pod("latecomer", BE, REST, small())).await;
@@ -273,7 +272,6 @@ async fn limits_outlast_the_agent(cluster: &Cluster) {
 }
 
 async fn the_agent_outlasts_the_label(cluster: &Cluster) {
-    cluster.remove_floor();
     let before = cluster.own_pods("agent").await.remove(0);
     cluster
         .patch_node(json!({"labels": {"node.openfuyao.com/colocation": null}}))

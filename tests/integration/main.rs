@@ -17,6 +17,7 @@ mod members;
 mod npu;
 mod replay;
 mod runtime;
+mod sharing;
 mod tools;
 mod uninstall;
 mod webhook;

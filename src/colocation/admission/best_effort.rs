@@ -14,7 +14,7 @@ use crate::{
         keys::RECORD,
         pod::{AdmissionPod, Record, RecordEntry, Requirements, Resource},
     },
-    model::pod::Role,
+    model::{pod::Role, units::Resources},
     runtime::webhook::{Admitted, Patch, pointer},
 };
 
@@ -50,6 +50,11 @@ pub fn convert(
         admitted.warnings.extend(new.flat_map(overruled));
     }
     Ok(())
+}
+
+/// What the pod will ask for, once it is converted.
+pub fn requests(pod: &AdmissionPod, context: &Context<'_>) -> Result<Resources, Refusal> {
+    Ok(total(&final_amounts(pod, context)?.0, Amounts::requests))
 }
 
 /// Refuses a pod whose amounts, once converted, a LimitRange forbids.

@@ -11,15 +11,17 @@ use super::{
     decide::{self, Verdict},
     limit_range::LimitRange,
     priority::{Priorities, PriorityClass},
-    profiles::{self, Labels, Profile, last_change},
+    profiles::{self, Profile, last_change},
     quota::FullQuota,
 };
 use crate::{
     api::{
         colocation_profile::ColocationProfile,
+        constraints::Labels,
         pod::{AdmissionPod, SlimPod},
         text::is_name,
     },
+    colocation::sharing::{Ledger, Promises},
     model::{state::SharedState, time::Moment},
     runtime::{
         cache::Cache,
@@ -36,6 +38,8 @@ const LOOKUP_TIMEOUT: Duration = Duration::from_millis(500);
 pub struct AdmissionCache {
     settings: Settings,
     state: SharedState,
+    ledger: Arc<Ledger>,
+    promises: Option<Promises>,
     profiles: Cache<Profile>,
     namespaces: Cache<Namespace>,
     classes: Cache<PriorityClass>,
@@ -62,10 +66,12 @@ impl From<&ObjectMeta> for Namespace {
 
 impl AdmissionCache {
     /// A cache that is empty until [`Self::watch`].
-    pub fn new(settings: Settings, state: SharedState) -> Self {
+    pub fn new(settings: Settings, state: SharedState, ledger: Arc<Ledger>) -> Self {
         Self {
             settings,
             state,
+            ledger,
+            promises: None,
             profiles: Cache::default(),
             namespaces: Cache::default(),
             classes: Cache::default(),
@@ -95,6 +101,7 @@ impl AdmissionCache {
             start_controller(cluster, Watch::new(client, Api::all, all()), ranges),
             start_controller(cluster, Watch::new(client, Api::all, all()), quotas),
         ];
+        self.promises = Some(Promises::new(cluster, &self.ledger, &self.state));
         self.namespace_api = Some(Api::all(cluster.unfenced_client()));
         self
     }
@@ -104,6 +111,7 @@ impl AdmissionCache {
         for watch in &self.watches {
             watch.listed().await;
         }
+        self.ledger.listed().await;
     }
 
     pub(super) async fn mutate(self: Arc<Self>, review: Review<AdmissionPod>) -> Verdict {
@@ -116,7 +124,14 @@ impl AdmissionCache {
             true => self.find_namespace(name).await,
             false => None,
         };
-        decide::mutate(pod, &self.context(name, namespace.as_deref()))
+        let mut context = self.context(name, namespace.as_deref());
+        if let Some(promises) = &self.promises
+            && let Some(wanted) = decide::room_wanted(pod, &context)
+        {
+            context.promise =
+                Some(Box::pin(promises.make(name, pod, wanted, review.dry_run)).await);
+        }
+        decide::mutate(pod, &context)
     }
 
     pub(super) async fn validate(self: Arc<Self>, review: Review<AdmissionPod>) -> Verdict {
@@ -148,7 +163,7 @@ impl AdmissionCache {
     }
 
     /// The context in the namespace `name`. Without `namespace` it has no profiles.
-    fn context(&self, name: &str, namespace: Option<&Namespace>) -> Context<'_> {
+    fn context<'a>(&'a self, name: &'a str, namespace: Option<&Namespace>) -> Context<'a> {
         let prefix = format!("{name}/");
         let mut profiles = starting_with(&self.profiles, "");
         profiles
@@ -156,6 +171,9 @@ impl AdmissionCache {
         Context {
             settings: &self.settings,
             state: &self.state,
+            ledger: &self.ledger,
+            namespace: name,
+            promise: None,
             priorities: Priorities {
                 classes: starting_with(&self.classes, ""),
                 for_every_level: self.settings.level_priorities,

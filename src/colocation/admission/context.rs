@@ -3,7 +3,10 @@
 use std::sync::Arc;
 
 use super::{limit_range::LimitRange, priority::Priorities, profiles::Profile, quota::FullQuota};
-use crate::model::{state::SharedState, units::Resources};
+use crate::{
+    colocation::sharing::Ledger,
+    model::{state::SharedState, units::Resources},
+};
 
 pub struct Settings {
     /// The operator's own, which is exempt.
@@ -25,6 +28,10 @@ impl Settings {
 pub struct Context<'a> {
     pub settings: &'a Settings,
     pub state: &'a SharedState,
+    pub ledger: &'a Ledger,
+    pub namespace: &'a str,
+    /// For a pod that falls back: the id of the promise of room, or why there is none.
+    pub promise: Option<Result<String, String>>,
     pub priorities: Priorities,
     /// Those that select the namespace.
     pub profiles: Vec<Arc<Profile>>,

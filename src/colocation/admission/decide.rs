@@ -3,17 +3,21 @@
 use super::{
     best_effort,
     context::Context,
-    online, placement,
+    gate, online, placement,
     priority::PREEMPT_LOWER_PRIORITY,
     profiles::{self, Profile},
     refusal::Refusal,
 };
 use crate::{
     api::{
-        keys::{PROFILE, PROFILE_SKIPPED, QOS_LEVEL, RECORD},
+        keys::{FALLBACK, FELL_BACK, PROFILE, PROFILE_SKIPPED, PROMISE, QOS_LEVEL, RECORD},
         pod::{AdmissionPod, Record},
+        quota_scopes::Scoped,
     },
-    model::qos::{QosLevel, UnknownLevel},
+    model::{
+        qos::{QosLevel, UnknownLevel},
+        units::Resources,
+    },
     runtime::webhook::{Admitted, Patch, pointer},
 };
 
@@ -28,7 +32,11 @@ pub type Verdict = Result<Admitted, Refusal>;
 pub fn mutate(pod: &AdmissionPod, context: &Context<'_>) -> Verdict {
     let is_second_round = pod.annotation(PROFILE_PENDING).is_some();
     let mut admitted = if let Some(level) = level_of(pod)? {
-        give_level(pod, level, context)?
+        falls_back(pod)?;
+        match &context.promise {
+            Some(Err(why)) => stay_native(pod, why),
+            _ => give_level(pod, level, context)?,
+        }
     } else if context.profiles.is_empty() || !profiles::is_eligible(pod) {
         Admitted::default()
     } else if !is_second_round && let Some(waiting) = await_second_round(pod) {
@@ -43,12 +51,60 @@ pub fn mutate(pod: &AdmissionPod, context: &Context<'_>) -> Verdict {
     Ok(admitted)
 }
 
+/// What a pod would ask for as BE, if [`mutate`] is about to make it so only when there is room.
+pub fn room_wanted<'a>(
+    pod: &'a AdmissionPod,
+    context: &Context<'_>,
+) -> Option<(Scoped<'a>, Resources)> {
+    if pod.asks_for_be() || !pod.spec.node_name.is_empty() {
+        return None;
+    }
+    let (level, by_profile) = match level_of(pod).ok()? {
+        Some(level) => (level, false),
+        None if !profiles::is_eligible(pod) => return None,
+        None if pod.annotation(PROFILE_PENDING).is_none() && await_second_round(pod).is_some() => {
+            return None;
+        }
+        None => {
+            let profile = profiles::select(&context.profiles, pod)?;
+            profile.suits(pod, &context.priorities).ok()?;
+            (profile.level, profile.falls_back)
+        }
+    };
+    if level != QosLevel::Be || !(by_profile || falls_back(pod).ok()?) {
+        return None;
+    }
+    let class = context.priorities.replacement(pod, level).ok()?;
+    Some((
+        gate::scoped(pod, class, true),
+        best_effort::requests(pod, context).ok()?,
+    ))
+}
+
+fn falls_back(pod: &AdmissionPod) -> Result<bool, Refusal> {
+    match pod.annotation(FALLBACK).map(str::trim) {
+        None | Some("") => Ok(false),
+        Some(value) if value.eq_ignore_ascii_case("native") => Ok(true),
+        Some(value) => Err(Refusal::UnknownFallback(value.into())),
+    }
+}
+
+fn stay_native(pod: &AdmissionPod, why: &str) -> Admitted {
+    let mut admitted = Admitted::default();
+    admitted
+        .patch
+        .annotate(&pod.metadata, QOS_LEVEL, QosLevel::NONE);
+    admitted.patch.annotate(&pod.metadata, FELL_BACK, why);
+    admitted
+}
+
 /// Checks a new pod, once every mutating webhook has had its turn.
 pub fn validate_creation(pod: &AdmissionPod, context: &Context<'_>) -> Verdict {
     let mut admitted = Admitted::default();
     let checked = match level_of(pod)? {
         Some(QosLevel::Be) => {
             best_effort::check_limit_ranges(pod, context)?;
+            gate::check(gate::scoped(pod, None, true), pod.gate().is_some(), context)?;
             let class = context.priorities.replacement(pod, QosLevel::Be);
             class.and_then(|_| best_effort::verify(pod))
         }
@@ -115,6 +171,10 @@ fn give_level(pod: &AdmissionPod, level: QosLevel, context: &Context<'_>) -> Ver
         QosLevel::Be => {
             placement::require_colocation_node(pod, patch)?;
             patch.annotate(&pod.metadata, PREEMPTABLE, "true");
+            gate::set(pod, context, patch);
+            if let Some(Ok(promise)) = &context.promise {
+                patch.annotate(&pod.metadata, PROMISE, promise);
+            }
             best_effort::convert(pod, context, &mut admitted)?;
         }
     }
@@ -177,13 +237,19 @@ fn check_room(
         return Err(Refusal::NoSuchClass(class));
     }
     let is_be = level == QosLevel::Be;
-    let class = class.unwrap_or(&pod.spec.priority_class_name);
-    if let Some(quota) = (context.full_quotas.iter()).find(|quota| quota.counts(class, is_be)) {
+    let scoped = gate::scoped(pod, class, is_be);
+    if let Some(quota) = (context.full_quotas.iter()).find(|quota| quota.scopes.include(scoped)) {
         return Err(Refusal::QuotaFull(quota.name.clone()));
     }
     if is_be {
         best_effort::check_limit_ranges(pod, context)?;
         placement::check_colocation_node_fits(pod, context.state)?;
+        gate::check(scoped, pod.spec.node_name.is_empty(), context)?;
+        context
+            .promise
+            .clone()
+            .transpose()
+            .map_err(Refusal::NoRoom)?;
     }
     Ok(())
 }

@@ -7,6 +7,7 @@ mod containers;
 mod context;
 mod decide;
 mod downward;
+mod gate;
 mod limit_range;
 mod missed;
 mod online;

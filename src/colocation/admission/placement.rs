@@ -5,12 +5,14 @@ use std::collections::BTreeMap;
 use k8s_openapi::api::core::v1::{NodeAffinity, NodeSelectorRequirement, NodeSelectorTerm};
 use serde_json::{json, value::RawValue};
 
-use super::{
-    profiles::Labels,
-    refusal::{Refusal, parse_field},
-};
+use super::refusal::{Refusal, parse_field};
 use crate::{
-    api::{keys::COLOCATION_LABEL, node::labels_of, pod::AdmissionPod},
+    api::{
+        constraints::{Constraints, is_empty},
+        keys::COLOCATION_LABEL,
+        node::labels_of,
+        pod::AdmissionPod,
+    },
     model::state::SharedState,
     runtime::webhook::{Patch, pointer},
 };
@@ -58,21 +60,14 @@ pub fn require_colocation_node(pod: &AdmissionPod, patch: &mut Patch) -> Result<
 
 /// Checks that a pod which picks its nodes picks a colocation node among them.
 pub fn check_colocation_node_fits(pod: &AdmissionPod, state: &SharedState) -> Result<(), Refusal> {
-    let selector: Labels = parse_field("spec.nodeSelector", &pod.spec.node_selector)?;
-    let terms = required_terms(&parse_field("spec.affinity", &pod.spec.affinity)?)?;
-    let terms = terms.unwrap_or_default();
-    let node_name = pod.spec.node_name.as_str();
-    if node_name.is_empty() && selector.is_empty() && terms.is_empty() {
+    let (constraints, node_name) = (Constraints::of(pod), pod.spec.node_name.as_str());
+    if node_name.is_empty() && !constraints.picks_nodes() {
         return Ok(());
     }
     let fits = |name: &str| {
         let state = state.read();
         let facts = state.node(name).and_then(|node| node.facts.as_ref());
-        facts.filter(|facts| facts.colocation).is_some_and(|facts| {
-            let labels = labels_of(facts);
-            (selector.iter()).all(|(key, value)| labels.get(key) == Some(value))
-                && (terms.is_empty() || terms.iter().any(|term| selects(term, name, &labels)))
-        })
+        facts.is_some_and(|it| it.colocation && constraints.selects(name, &labels_of(it)))
     };
     let names = match node_name {
         "" => state.read().node_names(),
@@ -90,35 +85,4 @@ fn required_terms(affinity: &Affinity) -> Result<Option<Vec<NodeSelectorTerm>>, 
     let node_affinity: Option<NodeAffinity> = parse_field("spec.affinity", json)?;
     let required = node_affinity.map(|it| it.required_during_scheduling_ignored_during_execution);
     Ok(required.map(|selector| selector.unwrap_or_default().node_selector_terms))
-}
-
-/// Whether `term` matches a node. The only field that a term can name is the node's name.
-fn selects(term: &NodeSelectorTerm, name: &str, labels: &Labels) -> bool {
-    let label = |key| labels.get(key).map(String::as_str);
-    !is_empty(term)
-        && (term.match_fields.iter().flatten()).all(|it| is_met(it, Some(name)))
-        && (term.match_expressions.iter().flatten()).all(|it| is_met(it, label(&it.key)))
-}
-
-fn is_met(requirement: &NodeSelectorRequirement, value: Option<&str>) -> bool {
-    let mut listed = requirement.values.iter().flatten().map(String::as_str);
-    let number = |text: Option<&str>| text?.parse::<i64>().ok();
-    match requirement.operator.as_str() {
-        "In" => listed.any(|it| Some(it) == value),
-        "NotIn" => listed.all(|it| Some(it) != value),
-        "Exists" => value.is_some(),
-        "DoesNotExist" => value.is_none(),
-        "Gt" => number(value)
-            .zip(number(listed.next()))
-            .is_some_and(|(has, bound)| has > bound),
-        "Lt" => number(value)
-            .zip(number(listed.next()))
-            .is_some_and(|(has, bound)| has < bound),
-        _ => false,
-    }
-}
-
-fn is_empty(term: &NodeSelectorTerm) -> bool {
-    let mut requirements = term.match_expressions.iter().chain(&term.match_fields);
-    requirements.all(Vec::is_empty)
 }

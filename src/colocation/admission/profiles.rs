@@ -1,6 +1,6 @@
 //! Which ColocationProfile selects a pod, and which pods it leaves alone.
 
-use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
+use std::{cmp::Reverse, sync::Arc};
 
 use kube::{
     ResourceExt,
@@ -10,20 +10,20 @@ use kube::{
 
 use super::{priority::Priorities, refusal::Refusal};
 use crate::{
-    api::{colocation_profile::ColocationProfile, keys::QOS_LEVEL, pod::Pod},
+    api::{colocation_profile::ColocationProfile, constraints::Labels, keys::QOS_LEVEL, pod::Pod},
     model::{
         qos::{QosLevel, UnknownLevel},
         time::Moment,
     },
 };
 
-pub type Labels = BTreeMap<String, String>;
-
 /// A ColocationProfile, parsed.
 #[derive(PartialEq)]
 pub struct Profile {
     pub name: String,
     pub level: QosLevel,
+    /// Whether its pods are BE only if there is room.
+    pub falls_back: bool,
     /// Pods that are older may have met another version of it, or none.
     pub changed: Option<Moment>,
     priority: i32,
@@ -50,6 +50,7 @@ impl TryFrom<&ColocationProfile> for Profile {
         Ok(Self {
             name: profile.name_any(),
             level: spec.qos_level.parse()?,
+            falls_back: spec.fallback.is_some(),
             changed: last_change(&profile.metadata),
             priority: spec.priority,
             namespaces: parse("namespaceSelector", spec.namespace_selector)?,

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::containers::ContainerRef;
 use crate::{
-    api::keys::{QOS_LEVEL, RECORD},
+    api::keys::{FALLBACK, QOS_LEVEL, RECORD},
     model::{
         pod::Role,
         qos::{QosLevel, UnknownLevel},
@@ -79,6 +79,15 @@ pub enum Refusal {
     TooManyContainers(usize),
     #[error("metadata.annotations[{0}] cannot change once a pod exists: create a new pod instead")]
     Immutable(&'static str),
+    #[error(
+        "the ResourceQuota {0:?} counts this pod, so it must wait behind a scheduling gate: in place \
+         of spec.nodeName, give it a nodeSelector on kubernetes.io/hostname"
+    )]
+    PastTheGate(String),
+    #[error("metadata.annotations[{FALLBACK}]: {0:?} is not known: use native, or remove it")]
+    UnknownFallback(String),
+    #[error("there is no room for it as a BE pod. {0}")]
+    NoRoom(String),
     #[error("{0} is not as the Pod API defines it")]
     Malformed(&'static str),
 }

@@ -31,7 +31,7 @@ use crate::{
         node_headroom::{NodeHeadroom, SlimNodeHeadroom},
     },
     colocation::policies::Policies,
-    model::{reason::Reason, state::SharedState},
+    model::{reason::Reason, sharing::Room, state::SharedState},
     runtime::{
         cache::Cache,
         cluster::Cluster,
@@ -48,6 +48,8 @@ pub struct Publisher {
     cluster: Cluster,
     state: SharedState,
     policies: Policies,
+    /// Whether new BE pods wait behind a gate.
+    has_gates: bool,
     headrooms: Cache<StoredHeadroom>,
     /// Those of pods, nodes and policies. No offer rises unless each is current.
     inputs: OnceLock<Vec<WatchStatus>>,
@@ -78,11 +80,13 @@ impl Publisher {
         cluster: &Cluster,
         state: &SharedState,
         policies: &Policies,
+        has_gates: bool,
     ) -> prometheus::Result<Self> {
         Ok(Self {
             cluster: cluster.clone(),
             state: state.clone(),
             policies: policies.clone(),
+            has_gates,
             headrooms: Cache::default(),
             inputs: OnceLock::new(),
             queue: Queue::default(),
@@ -170,14 +174,30 @@ impl Publisher {
     /// Takes the lock for one node at a time, so that a pass never holds up a report for long.
     fn recommend<T>(&self, name: &str, then: impl FnOnce(Option<&Recommendation<'_>>) -> T) -> T {
         let state = self.state.read();
-        let is_current = self
-            .inputs
-            .get()
-            .into_iter()
-            .flatten()
-            .all(WatchStatus::is_current);
         let now = self.cluster.clock.now();
-        then(Recommendation::new(name, &state, &self.policies, is_current, now).as_ref())
+        let mut wanted = Recommendation::new(name, &state, &self.policies, self.is_current(), now);
+        if let Some(it) = wanted.as_mut().filter(|_| self.has_gates) {
+            it.decision = it.decision.keeping_running_pods(it.node.offer());
+        }
+        then(wanted.as_ref())
+    }
+
+    /// Whether the watches of pods, nodes and policies are.
+    pub fn is_current(&self) -> bool {
+        (self.inputs.get().into_iter().flatten()).all(WatchStatus::is_current)
+    }
+
+    /// What a node has for BE pods: its published offer, less a shrink that is on its way.
+    pub fn room(&self, name: &str) -> Option<Room> {
+        let (state, now) = (self.state.read(), self.cluster.clock.now());
+        let wanted = Recommendation::new(name, &state, &self.policies, true, now)?;
+        let (decision, published) = (wanted.decision, wanted.node.offer().published());
+        Some(Room {
+            offer: decision.offer?.min(published.amounts().unwrap_or_default()),
+            warming: decision.breakdown.warming,
+            closed: Some(decision.reason).filter(|reason| !reason.is_open()),
+            ..Room::default()
+        })
     }
 
     fn urgency(&self, name: &str, wanted: Option<&Recommendation<'_>>) -> Option<Urgency> {
@@ -191,7 +211,10 @@ impl Publisher {
     async fn pass_periodically(&self, period: Duration) {
         let mut periods = every(period);
         loop {
-            periods.tick().await;
+            tokio::select! {
+                _ = periods.tick() => {}
+                () = self.policies.stopped.notified() => {}
+            }
             let timer = self.metrics.pass_seconds.start_timer();
             let mut overview = Overview::default();
             let mut names = self.state.read().node_names();

@@ -4,9 +4,10 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::model::{
-    node::{Handover, Stop},
+    node::Handover,
     reason::{Protection, Reason},
     testing::seeded,
+    tuning::Stop,
 };
 
 /// Publishes 5000m and 500 MiB, and its BE pod holds 1000m and 1000 MiB.

@@ -4,6 +4,7 @@ mod estimates;
 mod fail_closed;
 mod limits;
 mod sequences;
+mod sharing;
 
 use super::{
     decision::Decision,

@@ -17,6 +17,7 @@ pub struct Review<P> {
     pub pod: P,
     /// The stored pod for an update, and `None` for a new one.
     pub old_pod: Option<P>,
+    pub dry_run: bool,
 }
 
 /// A handler's consent.
@@ -51,6 +52,7 @@ struct Request<P> {
     operation: CompactString,
     object: Option<P>,
     old_object: Option<P>,
+    dry_run: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
@@ -94,6 +96,7 @@ impl<P: DeserializeOwned> Review<P> {
             namespace: request.namespace,
             pod,
             old_pod: request.old_object,
+            dry_run: request.dry_run == Some(true),
         });
         Ok((request.uid, review))
     }

@@ -3,6 +3,7 @@
 
 mod invariants;
 pub mod proxy;
+mod queue;
 mod world;
 
 use std::time::Duration;
@@ -57,7 +58,8 @@ const FAULTS: [Fault; 15] = [
 async fn two_replicas_survive_every_fault() {
     let [seed, rounds] = ["FAULT_SEED", "FAULT_ROUNDS"]
         .map(|name| std::env::var(name).map_or(1, |value| value.parse().unwrap()));
-    let mut world = World::start(seed).await;
+    let mut world = World::start(seed, rounds as usize * FAULTS.len()).await;
+    world.queue.assert_full_and_no_more().await;
     saved_history(&world).await;
     let (mut random, mut faults) = (fastrand::Rng::with_seed(seed), FAULTS);
     for round in 0..rounds {
@@ -67,8 +69,10 @@ async fn two_replicas_survive_every_fault() {
                 "{} seed {seed}, round {round}: {fault:?}",
                 jiff::Timestamp::now()
             );
+            world.queue.end_one().await;
             inject(fault, &mut world).await;
             world.assert_convergence().await;
+            world.queue.assert_full_and_no_more().await;
             invariants::check(&world.ledger.lock().unwrap());
         }
     }

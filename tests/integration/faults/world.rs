@@ -15,7 +15,10 @@ use std::{
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
 
-use super::proxy::{Ledger, Proxy};
+use super::{
+    proxy::{Ledger, Proxy},
+    queue::Queue,
+};
 use crate::colocation::{add_web_pod, cluster, estimate, left_by};
 use support::{
     objects::{PODS, merged, pod},
@@ -38,6 +41,7 @@ pub struct World {
     pub replicas: Vec<Operator>,
     pub proxies: Vec<Proxy>,
     pub ledger: Ledger,
+    pub queue: Queue,
     pub started: jiff::Timestamp,
     pub plane: ControlPlane,
     /// Whoever holds it pauses the churn.
@@ -49,7 +53,7 @@ pub struct World {
 }
 
 impl World {
-    pub async fn start(seed: u64) -> Self {
+    pub async fn start(seed: u64, faults: usize) -> Self {
         let plane = cluster(&["steady", "busy", "dark", "silent"]).await;
         let (ledger, mut proxies, mut tokens) = (Ledger::default(), Vec::new(), Vec::new());
         for _ in 0..2 {
@@ -61,6 +65,7 @@ impl World {
         for name in ["steady", "dark"] {
             add_web_pod(&plane, name, name).await;
         }
+        let queue = Queue::fill(&plane.api, faults).await;
         plane.install(&["webhook"]);
         let (churn, agents) = Default::default();
         let mut world = Self {
@@ -68,6 +73,7 @@ impl World {
             replicas: Vec::new(),
             proxies,
             ledger,
+            queue,
             started: minutes_ago(0),
             plane,
             churn,

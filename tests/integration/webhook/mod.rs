@@ -50,7 +50,7 @@ fn configuration(kind: &str) -> String {
 }
 
 /// The authorities that the API server trusts. A replica can be ready before they are registered.
-async fn ca_bundle(plane: &ControlPlane) -> String {
+pub async fn ca_bundle(plane: &ControlPlane) -> String {
     let encoded = eventually("a caBundle", async || {
         let stored = plane.api.get(&configuration("mutating")).await;
         (stored["webhooks"][0]["clientConfig"]["caBundle"].as_str()).map(String::from)
@@ -59,7 +59,7 @@ async fn ca_bundle(plane: &ControlPlane) -> String {
     String::from_utf8(BASE64_STANDARD.decode(encoded).unwrap()).unwrap()
 }
 
-fn review(operation: &str, namespace: &str, pod: &Value) -> Value {
+pub fn review(operation: &str, namespace: &str, pod: &Value) -> Value {
     json!({"request": {
         "uid": "1",
         "kind": {"group": "", "version": "v1", "kind": "Pod"},

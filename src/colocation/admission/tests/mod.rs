@@ -23,6 +23,7 @@ use crate::{
         keys::{QOS_LEVEL, RECORD},
         pod::AdmissionPod,
     },
+    colocation::sharing::Ledger,
     model::{state::SharedState, testing::resources},
     runtime::webhook::Review,
 };
@@ -57,6 +58,7 @@ fn admit(pod: &Value) -> Result<Value, String> {
 struct Cluster {
     settings: Settings,
     state: SharedState,
+    ledger: Ledger,
     classes: Vec<Arc<PriorityClass>>,
     profiles: Vec<Arc<Profile>>,
     limit_ranges: Vec<Arc<LimitRange>>,
@@ -86,6 +88,7 @@ impl Default for Cluster {
                 be_defaults: resources(100, 128),
             },
             state: SharedState::default(),
+            ledger: Ledger::new(Default::default()),
             classes: classes.map(class).map(Arc::new).into(),
             profiles: Vec::new(),
             limit_ranges: Vec::new(),
@@ -105,6 +108,9 @@ impl Cluster {
         Context {
             settings: &self.settings,
             state: &self.state,
+            ledger: &self.ledger,
+            namespace: "default",
+            promise: None,
             priorities: Priorities {
                 classes: self.classes.clone(),
                 for_every_level: self.settings.level_priorities,

@@ -7,13 +7,14 @@ use super::{Cluster, container, pod};
 use crate::{
     api::{
         colocation_profile::ColocationProfile,
+        constraints::Labels,
         keys::{PROFILE, PROFILE_SKIPPED, QOS_LEVEL},
         node::SlimNode,
     },
     colocation::admission::{
         decide,
         missed::missed_level,
-        profiles::{self, Labels, Profile},
+        profiles::{self, Profile},
         quota::FullQuota,
     },
     model::qos::QosLevel,

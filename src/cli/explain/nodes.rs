@@ -1,38 +1,23 @@
-//! `headroom explain`
+//! Explains the offers of all nodes, or of one.
 
 use anyhow::{Context, anyhow};
-use comfy_table::{Table, presets};
-use kube::{Api, ResourceExt, api::ListParams, core::DeserializeGuard};
+use kube::{Api, Client, ResourceExt, api::ListParams, core::DeserializeGuard};
 use serde::Serialize;
 
-use super::{
-    connection::ConnectionFlags,
-    process::{print, print_json},
-    values::Format,
-};
+use super::text::{pair, selects, table};
 use crate::{
     api::{
         keys::COLOCATION_LABEL,
         node_headroom::{NodeHeadroom, NodeHeadroomStatus},
+        pod::{SlimPod, UNFINISHED},
+    },
+    cli::{
+        process::{print, print_json},
+        values::Format,
     },
     model::{calibration::Overruns, tuning::OfferPolicy, units::Resources},
-    runtime::{
-        client,
-        requests::{explain, has_code},
-    },
+    runtime::requests::{explain, has_code, list_where},
 };
-
-#[derive(clap::Args)]
-#[group(skip)]
-pub struct Flags {
-    /// Show this node, with the pods that are charged most
-    node: Option<String>,
-    /// In JSON, CPU is in millicores and memory in bytes
-    #[arg(short, long, value_enum, default_value = "text")]
-    output: Format,
-    #[command(flatten)]
-    connection: ConnectionFlags,
-}
 
 #[derive(Serialize)]
 struct Explained {
@@ -41,74 +26,65 @@ struct Explained {
     status: NodeHeadroomStatus,
 }
 
-impl Flags {
-    pub async fn run(self) -> anyhow::Result<()> {
-        let nodes = self.fetch().await?;
-        let Some(name) = &self.node else {
-            return match self.output {
-                Format::Json => print_json(&nodes),
-                Format::Text if nodes.is_empty() => print(&format!(
-                    "No node offers anything. Label one {COLOCATION_LABEL}=true.\n"
-                )),
-                Format::Text => print(&cluster_text(&nodes)),
-            };
-        };
-        let node = nodes.first().with_context(|| {
-            format!("{name:?} has no NodeHeadroom: is it a node labelled {COLOCATION_LABEL}=true?")
-        })?;
-        match self.output {
-            Format::Json => print_json(node),
-            Format::Text => print(&node_text(node)),
+pub async fn all(client: &Client, output: Format) -> anyhow::Result<()> {
+    let nodes = fetch(client, None).await?;
+    match output {
+        Format::Json => print_json(&nodes),
+        Format::Text if nodes.is_empty() => print(&format!(
+            "No node offers anything. Label one {COLOCATION_LABEL}=true.\n"
+        )),
+        Format::Text => print(&cluster_text(&nodes)),
+    }
+}
+
+pub async fn one(client: &Client, name: &str, output: Format) -> anyhow::Result<()> {
+    let mut node = fetch(client, Some(name)).await?.pop().with_context(|| {
+        format!("{name:?} has no NodeHeadroom: is it a node labelled {COLOCATION_LABEL}=true?")
+    })?;
+    // A pod that comes or goes costs its NodeHeadroom no write.
+    let there = format!("{},{UNFINISHED}", selects("spec.nodeName", name));
+    match list_where(
+        &Api::<SlimPod>::all(client.clone()),
+        &there,
+        SlimPod::asks_for_be,
+    )
+    .await
+    {
+        Ok(pods) => node.status.breakdown.be_requests = pods.iter().map(SlimPod::be_requests).sum(),
+        Err(error) => eprintln!(
+            "warning: the BE requests may be behind: {}",
+            explain(&error)
+        ),
+    }
+    match output {
+        Format::Json => print_json(&node),
+        Format::Text => print(&node_text(&node)),
+    }
+}
+
+async fn fetch(client: &Client, name: Option<&str>) -> anyhow::Result<Vec<Explained>> {
+    let api = Api::<DeserializeGuard<NodeHeadroom>>::all(client.clone());
+    let params = ListParams {
+        field_selector: name.map(|name| selects("metadata.name", name)),
+        ..ListParams::default()
+    };
+    let records = api.list(&params).await.map_err(|error| {
+        if has_code(&error, 404) {
+            anyhow!("this cluster has no NodeHeadrooms: the operator has not run here yet")
+        } else {
+            anyhow!("cannot list NodeHeadrooms: {}", explain(&error))
         }
-    }
-
-    async fn fetch(&self) -> anyhow::Result<Vec<Explained>> {
-        let api = Api::<DeserializeGuard<NodeHeadroom>>::all(client::unlimited(
-            self.connection.config().await?,
-        )?);
-        let escaped = self.node.as_ref().map(|name| {
-            name.replace('\\', r"\\")
-                .replace(',', r"\,")
-                .replace('=', r"\=")
-        });
-        let params = ListParams {
-            field_selector: escaped.map(|name| format!("metadata.name={name}")),
-            ..ListParams::default()
-        };
-        let records = api.list(&params).await.map_err(|error| {
-            if has_code(&error, 404) {
-                anyhow!("this cluster has no NodeHeadrooms: the operator has not run here yet")
-            } else {
-                anyhow!("cannot list NodeHeadrooms: {}", explain(&error))
-            }
-        })?;
-        let explained = |record: DeserializeGuard<NodeHeadroom>| {
-            let node = record.name_any();
-            let status = record
-                .0
-                .inspect_err(|error| eprintln!("warning: skipped {node}: {error}"))
-                .ok()?
-                .status?;
-            Some(Explained { node, status })
-        };
-        Ok(records.into_iter().filter_map(explained).collect())
-    }
-}
-
-fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    let mut table = Table::new();
-    table
-        .load_style(presets::NOTHING)
-        .set_header(header.to_vec())
-        .add_rows(rows);
-    table.column_iter_mut().for_each(|column| {
-        column.set_padding((0, 2));
-    });
-    table.trim_fmt() + "\n"
-}
-
-fn pair(amounts: Resources) -> String {
-    format!("{}, {}", amounts.cpu, amounts.memory)
+    })?;
+    let explained = |record: DeserializeGuard<NodeHeadroom>| {
+        let node = record.name_any();
+        let status = record
+            .0
+            .inspect_err(|error| eprintln!("warning: skipped {node}: {error}"))
+            .ok()?
+            .status?;
+        Some(Explained { node, status })
+    };
+    Ok(records.into_iter().filter_map(explained).collect())
 }
 
 /// Such as `0.52%, 0.00%`.
