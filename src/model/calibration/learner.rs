@@ -104,10 +104,7 @@ pub struct Learner {
 
 impl Learner {
     pub fn forecast(&self, signals: Signals, risk: Risk) -> Forecast {
-        let margins = self.exceeded.each_ref().map(|counts| {
-            let count = |edge: usize| counts[edge] + UNSEEN[edge];
-            margin(&*EDGE, count, self.evidence, risk, self.feedback)
-        });
+        let margins = (self.exceeded.each_ref()).map(|counts| self.margin(counts, risk));
         // By the mean base: taking whichever is lowest just now would add up their risks.
         let cost = |base: &usize| self.mean_bases[*base] + margins[*base];
         let best = (0..BASES).min_by(|left, right| cost(left).total_cmp(&cost(right)));
@@ -116,6 +113,15 @@ impl Learner {
             base: signals.bases()[best],
             margin: margins[best],
         }
+    }
+
+    /// The margin that meets `risk`, moved by the feedback, with its own uncertainty on top.
+    fn margin(&self, counts: &[f32; EDGES], risk: Risk) -> f32 {
+        let (risk, forecasts) = (risk.get() as f32, self.evidence + UNSEEN_FORECASTS);
+        let quantile = |allowed| quantile(&*EDGE, |edge| counts[edge] + UNSEEN[edge], allowed);
+        let margin = quantile(risk * forecasts * self.feedback.exp());
+        let tail = margin - quantile(risk.sqrt() * forecasts);
+        margin + UNCERTAINTY / (risk * forecasts + 1.0).sqrt() * tail.max(0.0)
     }
 
     /// Takes in the `peak` of the hour after `signals`, and whether it `missed`: exceeded the forecast.
@@ -142,25 +148,14 @@ impl Learner {
     }
 }
 
-/// The margin that meets `risk`, moved by `feedback`, with its own uncertainty on top. `count` says
-/// how many of the `evidence` and the unseen forecasts exceeded each of `edges`.
-pub fn margin(
-    edges: &[f32],
-    count: impl Fn(usize) -> f32,
-    evidence: f32,
-    risk: Risk,
-    feedback: f32,
-) -> f32 {
-    let (risk, forecasts) = (risk.get() as f32, evidence + UNSEEN_FORECASTS);
-    let quantile = |allowed: f32| match (0..edges.len()).find(|edge| count(*edge) <= allowed) {
+/// The excess that only `allowed` forecasts exceeded. `count` says how many exceeded each of `edges`.
+pub fn quantile(edges: &[f32], count: impl Fn(usize) -> f32, allowed: f32) -> f32 {
+    match (0..edges.len()).find(|edge| count(*edge) <= allowed) {
         None => edges[edges.len() - 1].max(1.0),
         Some(0) => edges[0],
         Some(edge) => {
             let part = (count(edge - 1) - allowed) / (count(edge - 1) - count(edge));
             edges[edge - 1] + (edges[edge] - edges[edge - 1]) * part
         }
-    };
-    let margin = quantile(risk * forecasts * feedback.exp());
-    let tail = margin - quantile(risk.sqrt() * forecasts);
-    margin + UNCERTAINTY / (risk * forecasts + 1.0).sqrt() * tail.max(0.0)
+    }
 }

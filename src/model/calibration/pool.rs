@@ -6,7 +6,7 @@
 
 use std::sync::LazyLock;
 
-use super::learner::{EVIDENCE_DECAY, Forecast, UNSEEN_FORECASTS, margin};
+use super::learner::{EVIDENCE_DECAY, Forecast, UNSEEN_FORECASTS, quantile};
 use crate::model::units::Risk;
 
 // The edges, and how a guess is made, are part of the stored format.
@@ -20,7 +20,7 @@ const OF_RISE: f32 = 0.4;
 const OF_UNREQUESTED: f32 = 0.05;
 const OF_NODE: f32 = 0.03;
 /// The mean size of the one assumed surprise, which is about that of a node's own.
-const UNSEEN_SCALES: f32 = 0.25;
+const UNSEEN_SCALES: f32 = 0.3;
 
 /// Times the root of the risk: the rarer misses are, the less their number says.
 const FEEDBACK_GAIN: f64 = 25.0;
@@ -67,7 +67,13 @@ impl Tail {
         let feedback =
             (FEEDBACK_GAIN * risk.get().sqrt() * spared).clamp(FEEDBACK_RANGE.0, FEEDBACK_RANGE.1);
         let count = |edge: usize| self.exceeded[edge] as f32 + UNSEEN[edge];
-        let scales = margin(&*EDGE, count, self.evidence as f32, risk, feedback as f32);
+        // Its feedback is quick, and does the job of a node's allowance for uncertainty.
+        let forecasts = self.evidence as f32 + UNSEEN_FORECASTS;
+        let scales = quantile(
+            &*EDGE,
+            count,
+            forecasts * (risk.get() * feedback.exp()) as f32,
+        );
         Forecast {
             base: guess.base,
             margin: (scales * guess.scale).min(1.0),
