@@ -46,6 +46,7 @@ rules:
   resourceNames:
   - colocation-manager
   - colocation-manager-dry-run
+  - headroom-promises
   resources:
   - leases
   verbs:
@@ -100,6 +101,16 @@ rules:
   resources:
   - containercheckpoints/status
   verbs:
+  - patch
+- apiGroups:
+  - ""
+  resourceNames:
+  - headroom-namespaces
+  resources:
+  - configmaps
+  verbs:
+  - get
+  - create
   - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -167,6 +178,21 @@ rules:
   - pods
   verbs:
   - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  - resourcequotas/status
+  verbs:
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
+  - resourcequotas
+  verbs:
   - list
   - watch
 - apiGroups:
@@ -517,6 +543,24 @@ rules:
   - create
   - patch
   - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+  name: headroom-view
+rules:
+- apiGroups:
+  - colocation.openfuyao.com
+  resources:
+  - colocationpolicies
+  - colocationprofiles
+  - nodeheadrooms
+  verbs:
+  - get
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -971,7 +1015,7 @@ webhooks:
     resources:
     - pods
     scope: Namespaced
-  sideEffects: None
+  sideEffects: NoneOnDryRun
   timeoutSeconds: 10
 - admissionReviewVersions:
   - v1
@@ -1003,7 +1047,7 @@ webhooks:
     resources:
     - pods
     scope: Namespaced
-  sideEffects: None
+  sideEffects: NoneOnDryRun
   timeoutSeconds: 1
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -59,7 +59,12 @@ async fn launch(member: Cluster, run: Arc<run::Flags>) -> anyhow::Result<()> {
     }
     if run.runs(Controller::Npu) {
         run.npu
-            .start(&member, run.cache_sync_period, run.rival_npu_operator())
+            .start(
+                &member,
+                None,
+                run.cache_sync_period,
+                run.rival_npu_operator(),
+            )
             .await?;
     }
     Ok(())

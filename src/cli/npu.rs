@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{serving::Serving, values::dns_label};
+use super::{serving::WebhookServer, values::dns_label};
 use crate::{
     api::{self, Crd},
     npu::{self, Namespaces},
@@ -28,31 +28,21 @@ pub fn crds() -> Vec<Crd> {
 }
 
 impl NpuFlags {
-    /// Starts the controller, and admission for NPU pods.
-    pub async fn start_serving(
-        &self,
-        cluster: &Cluster,
-        serving: &mut Serving,
-        resync: Duration,
-        rival: Option<Upstream>,
-    ) -> anyhow::Result<()> {
-        let server = serving.webhook_server(cluster).await?;
-        self.start(cluster, resync, rival).await?;
-        server.keep_registered(cluster, npu::admission::serve(cluster, &server.routes));
-        Ok(())
-    }
-
-    /// Starts the controller alone, as on a member. While `rival` runs, not even the CRD is
-    /// written, and the other features go ahead.
+    /// Starts the controller and, with a `server`, admission for NPU pods. While `rival` runs, not
+    /// even the CRD is written, and the other features go ahead.
     pub async fn start(
         &self,
         cluster: &Cluster,
+        server: Option<WebhookServer>,
         resync: Duration,
         rival: Option<Upstream>,
     ) -> anyhow::Result<()> {
         let (namespaces, own) = (self.namespaces(&cluster.options.namespace), cluster.clone());
         let start = async move {
             crds::install(&own, crds(), Ownership::Ours).await?;
+            if let Some(server) = server {
+                server.keep_registered(&own, npu::admission::serve(&own, &server.routes));
+            }
             npu::start(&own, namespaces, resync, rival)
         };
         let (client, tasks) = (cluster.unfenced_client(), cluster.tasks.clone());

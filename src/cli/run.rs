@@ -245,10 +245,11 @@ impl Flags {
             crate::colocation::watch_without_offers(cluster, &state, &ledger, missed_levels);
         }
         if self.runs(Controller::Npu) {
+            let server = Some(serving.webhook_server(cluster).await?);
             self.npu
-                .start_serving(
+                .start(
                     cluster,
-                    &mut serving,
+                    server,
                     self.cache_sync_period,
                     self.rival_npu_operator(),
                 )

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fs, process::Command};
 
-use support::{ControlPlane, Operator, simulation, source};
+use support::{ControlPlane, Operator, eventually, simulation, source};
 
 use crate::command_line::files;
 
@@ -181,6 +181,10 @@ async fn the_tutorial_works() {
     let operator = Operator::start_with_webhook(&plane, &flags).await;
     let mut nodes = simulation::Simulation::create(&plane).await;
     nodes.start_reporting(&plane, &operator).await;
+    eventually("the demo's first offers", async || {
+        plane.api.headroom("node-a").await.get("reason").map(drop)
+    })
+    .await;
     let exports = simulation::exports(&plane, &operator);
 
     let (tutorial, mut output, mut checked) = (page("tutorial.md"), String::new(), 0);

@@ -32,7 +32,12 @@ async fn a_burst_counts_no_room_twice() {
     }
 
     scene.quota("a", "3000").await;
-    let stored = scene.burst("a/job", 8, &falling("native")).await;
+    // No such scheduler runs, so the pods that stay native take nothing from the offer.
+    let unplaced = merged(
+        falling("native"),
+        json!({"spec": {"schedulerName": "absent"}}),
+    );
+    let stored = scene.burst("a/job", 8, &unplaced).await;
     let (converted, native): (Vec<_>, Vec<_>) = stored.iter().partition(|pod| is_best_effort(pod));
     assert_eq!(converted.len(), 3);
     let name = native[0]["metadata"]["name"].as_str().unwrap();

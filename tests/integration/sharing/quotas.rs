@@ -157,7 +157,7 @@ async fn uninstall_lifts_only_our_gate(mut scene: Scene) {
     }
     let done = uninstall(&scene.plane, &[]).await.unwrap();
     assert!(
-        done.contains("lift the scheduling gate of 9 pods"),
+        done.contains("lift the scheduling gate of 10 pods"),
         "{done}"
     );
     let pods = scene.plane.api.list("/api/v1/pods").await;
