@@ -11,6 +11,7 @@ mod requests;
 mod round;
 #[cfg(test)]
 mod tests;
+mod throttles;
 
 use std::{sync::Arc, time::Duration};
 
@@ -23,7 +24,7 @@ pub use self::{
 use super::offers::Publisher;
 use crate::{model::state::SharedState, runtime::cluster::Cluster};
 
-/// Lifts gates while this replica leads, and does the accounts every `period`.
+/// Lifts gates while this replica leads, and does the accounts and tells of throttles every `period`.
 pub(super) fn start(
     cluster: &Cluster,
     state: &SharedState,
@@ -39,6 +40,10 @@ pub(super) fn start(
         ledger.clone(),
         publisher.clone(),
     );
+    let (events, states, pods) = (cluster.events.clone(), state.clone(), ledger.clone());
+    cluster.spawn_while_leading("throttle events", move || {
+        throttles::announce(events.clone(), states.clone(), pods.clone(), period)
+    });
     cluster.spawn_while_leading("gates", move || {
         let (cluster, state, ledger, publisher) = shared.clone();
         Gatekeeper::new(cluster, state, ledger, publisher).run()

@@ -65,6 +65,21 @@ async fn an_owner_learns_why(scene: &Scene) {
         assert!(answer.contains(words), "{answer}");
     }
 
+    let throttle =
+        json!({"resource": "disk", "reason": "NeighboursWait", "message": "Others wait for sda."});
+    let agent = json!({"agent": {"enforcing": true, "throttles": [throttle]}});
+    let throttled = merged(report("n", minutes_ago(0), &[]), agent);
+    Reporter::plain(&scene.operator)
+        .send(&json!([throttled]))
+        .await;
+    eventually("the throttle", async || {
+        let answer = scene.explain(&owner, &format!("pod/{running} -n a"));
+        answer
+            .contains("Throttled: On n, for disk: Others wait for sda.")
+            .then_some(())
+    })
+    .await;
+
     let explained = |subject| -> Value {
         let json = scene.explain(&plane.admin_kubeconfig(), &format!("{subject} -o json"));
         serde_json::from_str(&json).unwrap()
