@@ -17,10 +17,14 @@ const EDGE_GROWTH: f32 = 1.22;
 const WAKING: f32 = 0.75;
 // The scale's parts: of the pods' hourly rise, of the room for new pods, and of the node.
 const OF_RISE: f32 = 0.4;
-const OF_UNREQUESTED: f32 = 0.05;
+const OF_UNREQUESTED: f32 = 0.1;
 const OF_NODE: f32 = 0.03;
 /// The mean size of the one assumed surprise, which is about that of a node's own.
-const UNSEEN_SCALES: f32 = 0.3;
+const UNSEEN_SCALES: f32 = 0.1;
+/// A quantile that rests on n overruns is uncertain by this many times its distance to that of
+/// `NEARBY_RISK` times the risk, over the square root of n + 1. So a tail that ends costs little.
+const UNCERTAINTY: f32 = 1.6;
+const NEARBY_RISK: f32 = 3.0;
 
 /// Times the root of the risk: the rarer misses are, the less their number says.
 const FEEDBACK_GAIN: f64 = 25.0;
@@ -67,13 +71,10 @@ impl Tail {
         let feedback =
             (FEEDBACK_GAIN * risk.get().sqrt() * spared).clamp(FEEDBACK_RANGE.0, FEEDBACK_RANGE.1);
         let count = |edge: usize| self.exceeded[edge] as f32 + UNSEEN[edge];
-        // Its feedback is quick, and does the job of a node's allowance for uncertainty.
-        let forecasts = self.evidence as f32 + UNSEEN_FORECASTS;
-        let scales = quantile(
-            &*EDGE,
-            count,
-            forecasts * (risk.get() * feedback.exp()) as f32,
-        );
+        let overruns = risk.get() as f32 * (self.evidence as f32 + UNSEEN_FORECASTS);
+        let [aimed, nearby] = [feedback.exp() as f32, NEARBY_RISK]
+            .map(|times| quantile(&*EDGE, count, overruns * times));
+        let scales = aimed + UNCERTAINTY / (overruns + 1.0).sqrt() * (aimed - nearby).max(0.0);
         Forecast {
             base: guess.base,
             margin: (scales * guess.scale).min(1.0),

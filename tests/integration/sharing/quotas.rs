@@ -67,7 +67,7 @@ async fn an_owner_learns_why(scene: &Scene) {
 
     let throttle =
         json!({"resource": "disk", "reason": "NeighboursWait", "message": "Others wait for sda."});
-    let agent = json!({"agent": {"enforcing": true, "throttles": [throttle]}});
+    let agent = json!({"agent": {"enforcing": true}, "throttles": [throttle]});
     let throttled = merged(report("n", minutes_ago(0), &[]), agent);
     Reporter::plain(&scene.operator)
         .send(&json!([throttled]))
