@@ -274,7 +274,7 @@ spec:
           "datasource": {"type": "prometheus", "uid": "${datasource}"},
           "fieldConfig": {"defaults": {"unit": "none", "min": 0}, "overrides": []},
           "targets": [
-            {"refId": "A", "legendFormat": "{{namespace}}", "expr": "topk(10, sum by (namespace) (increase(headroom_namespace_be_core_hours_total{cluster=~\"$cluster\"}[1d])))"}
+            {"refId": "A", "legendFormat": "{{namespace}}", "expr": "topk(10, sum by (namespace) (increase(headroom_namespace_be_corehours_total{cluster=~\"$cluster\"}[1d])))"}
           ]
         },
         {

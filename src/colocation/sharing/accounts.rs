@@ -70,9 +70,9 @@ impl Accountant {
             let help = "What a namespace's BE pods hold, use and wait for, and what its other pods leave unused.";
             metrics.gauges(name, help, &["namespace", "term"])
         };
-        let name = "headroom_namespace_be_core_hours_total";
+        let name = "headroom_namespace_be_corehours_total";
         let core_hours = CounterVec::new(
-            Opts::new(name, "The be-cpu that bound pods held."),
+            Opts::new(name, "The be-cpu that bound pods have held, in core-hours."),
             by_namespace,
         )?;
         metrics.register(core_hours.clone())?;

@@ -97,7 +97,7 @@ async fn an_owner_learns_why(scene: &Scene) {
     let metrics = scene.operator.metrics().await;
     let held = [("namespace", "a"), ("term", "be_requests")];
     assert_eq!(metrics.sum("headroom_namespace_cpu_cores", &held), 4.0);
-    assert!(metrics.sum("headroom_namespace_be_core_hours_total", &held[..1]) > 0.0);
+    assert!(metrics.sum("headroom_namespace_be_corehours_total", &held[..1]) > 0.0);
 }
 
 async fn a_new_leader_carries_on_in_order(scene: &mut Scene) {
