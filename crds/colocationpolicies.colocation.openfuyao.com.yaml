@@ -24,6 +24,9 @@ spec:
     - jsonPath: .spec.overhead
       name: Overhead
       type: number
+    - jsonPath: .spec.stop
+      name: Stop
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -164,6 +167,14 @@ spec:
                 maximum: 2147483647.0
                 minimum: -2147483648.0
                 type: integer
+              stop:
+                description: |-
+                  The emergency stop: `paused` lets no new BE pod onto the nodes, and `drain` also evicts those
+                  that are there. It acts on every node that this policy selects, whichever policy applies there.
+                enum:
+                - paused
+                - drain
+                type: string
             type: object
         required:
         - spec

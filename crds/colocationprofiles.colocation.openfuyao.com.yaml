@@ -31,6 +31,12 @@ spec:
         properties:
           spec:
             properties:
+              fallback:
+                description: With `native`, a pod is BE only if there is room for it when it is created.
+                enum:
+                - native
+                nullable: true
+                type: string
               namespaceSelector:
                 description: |-
                   Required, so that no profile takes in the whole cluster by accident. Empty selects every

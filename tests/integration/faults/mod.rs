@@ -236,7 +236,8 @@ async fn recreate_pod(world: &World) {
             .map_or(Value::Null, |pod| pod["basis"].clone())
     };
     let uid = api.create(PODS, &phoenix).await["metadata"]["uid"].take();
-    let history = json!({"version": "v1", "podUID": uid, "firstSampleStart": minutes_ago(60), "lastSampleStart": minutes_ago(1), "cpuHistogram": {}, "memoryHistogram": {}});
+    let small = json!({"referenceTimestamp": minutes_ago(1), "bucketWeights": {"5": 10_000}, "totalWeight": 60.0});
+    let history = json!({"version": "v1", "podUID": uid, "firstSampleStart": minutes_ago(60), "lastSampleStart": minutes_ago(1), "cpuHistogram": small, "memoryHistogram": small});
     let checkpoint = format!("{CHECKPOINTS}/phoenix-{}", uid.as_str().unwrap());
     let spec = json!({"namespace": "default", "podName": "phoenix", "containerName": "app"});
     let name = checkpoint.rsplit('/').next();
