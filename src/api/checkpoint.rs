@@ -487,7 +487,7 @@ mod tests {
         (0..5).for_each(|step| {
             history.record(minute(step * 600), resources(900 * step as i64, 1000))
         });
-        support::fuzz::fuzz(&stored(&history).to_string(), 3000, |input| {
+        support::fuzz::fuzz(&stored(&history).to_string(), 3000, move |input| {
             let Some(Ok(Some(saved))) = serde_json::from_slice(input).ok().as_ref().map(read)
             else {
                 return false;

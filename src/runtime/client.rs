@@ -99,7 +99,7 @@ impl Gate {
     }
 }
 
-pub(super) fn is_watch(request: &Request<Body>) -> bool {
+fn is_watch(request: &Request<Body>) -> bool {
     let query = request.uri().query().unwrap_or_default();
     query.split('&').any(|pair| pair == "watch=true")
 }

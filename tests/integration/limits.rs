@@ -25,7 +25,7 @@ fn a_fuzzed_trace_is_replayed_or_refused_but_never_crashes() {
         );
     }
     let trace = tempfile::NamedTempFile::new().unwrap();
-    fuzz(&sample, 150, |input| {
+    fuzz(&sample, 150, move |input| {
         std::fs::write(&trace, input).unwrap();
         let output = headroom(&[
             "replay",

@@ -9,7 +9,7 @@ use std::{
 use serde_json::{Value, json};
 
 use super::{
-    ControlPlane, Metrics, NAMESPACE, Process, binary, eventually, free_port, http_client,
+    ControlPlane, Metrics, NAMESPACE, Process, eventually, free_port, http_client,
     objects::{NODES, PODS, colocation_node, pod},
 };
 
@@ -103,7 +103,7 @@ impl Site {
         flags: &[&str],
     ) -> Agent {
         let [metrics_port, probe_port] = [(); 2].map(|()| free_port());
-        let mut command = Command::new(binary());
+        let mut command = Command::new(&plane.release.binary);
         command
             .args(["agent", "--node", &self.node, "--kubeconfig"])
             .arg(plane.kubeconfig_of("headroom-agent").await)

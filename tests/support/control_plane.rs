@@ -13,7 +13,7 @@ use reqwest::Method;
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::{Api, NAMESPACE, Process, eventually, free_port, printed, source};
+use super::{Api, NAMESPACE, Process, Release, eventually, free_port, printed, source};
 
 /// etcd, kubectl or one of the Kubernetes servers.
 pub fn tool(name: &str) -> Command {
@@ -37,6 +37,9 @@ pub struct ControlPlane {
     pub ca: String,
     pub port: u16,
     pub etcd_url: String,
+    /// What is installed and run from now on.
+    pub release: Release,
+    api_server_flags: &'static [&'static str],
     // Dropped in this order.
     clients: Vec<Process>,
     api_server: Option<Process>,
@@ -48,6 +51,10 @@ pub struct ControlPlane {
 impl ControlPlane {
     /// Has the `default` namespace ready for pods, and nothing of headroom's.
     pub async fn start() -> Self {
+        Self::start_with(&[]).await
+    }
+
+    pub async fn start_with(api_server_flags: &'static [&'static str]) -> Self {
         let directory = tempfile::Builder::new()
             .prefix("headroom-")
             .tempdir()
@@ -91,6 +98,8 @@ impl ControlPlane {
             ),
             ca: serving.cert.pem(),
             port,
+            release: Release::this(),
+            api_server_flags,
             clients: Vec::new(),
             api_server: None,
             etcd: Process::spawn(&mut etcd, &directory.path().join("etcd.log")).quiet(),
@@ -140,7 +149,8 @@ impl ControlPlane {
             .arg(&self.tunnel.0)
             // As strict as the strictest clusters, and no taint that only a kubelet would lift.
             .arg("--enable-admission-plugins=OwnerReferencesPermissionEnforcement")
-            .arg("--disable-admission-plugins=TaintNodesByCondition");
+            .arg("--disable-admission-plugins=TaintNodesByCondition")
+            .args(self.api_server_flags);
         let mut server = self.spawn("kube-apiserver", &mut command).quiet();
         eventually("the API server", async || {
             self.etcd.assert_running();
@@ -205,7 +215,7 @@ impl ControlPlane {
                 &[
                     "apply",
                     "-k",
-                    source("deploy").join(directory).to_str().unwrap(),
+                    self.release.deploy.join(directory).to_str().unwrap(),
                 ],
                 "",
             )

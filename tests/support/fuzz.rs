@@ -33,13 +33,17 @@ const AWKWARD: [&str; 28] = [
     "9999-12-29T23:59:59Z",
 ];
 
-fn setting(name: &str) -> u64 {
+pub(crate) fn setting(name: &str) -> u64 {
     std::env::var(name).map_or(1, |value| value.parse().unwrap())
 }
 
 /// Feeds `target` damaged copies of `sample`. It must not panic, and says whether it took the input.
-pub fn fuzz(sample: &str, cases: u64, mut target: impl FnMut(&[u8]) -> bool) {
+pub fn fuzz(sample: &str, cases: u64, mut target: impl FnMut(&[u8]) -> bool + 'static) {
     assert!(target(sample.as_bytes()), "the sample itself is refused");
+    #[cfg(feature = "libfuzzer")]
+    if std::env::var_os("FUZZ_DIRECTORY").is_some() {
+        super::fuzz_guided::run(sample, &AWKWARD, target);
+    }
     let mut random = fastrand::Rng::with_seed(setting("FUZZ_SEED"));
     let (cases, mut taken) = (cases * setting("FUZZ_FACTOR"), 0);
     for _ in 0..cases {

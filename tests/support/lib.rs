@@ -5,11 +5,14 @@ mod api;
 mod control_plane;
 pub mod fake_kubelet;
 pub mod fuzz;
+#[cfg(feature = "libfuzzer")]
+mod fuzz_guided;
 pub mod kubelet;
 pub mod npu_reports;
 pub mod objects;
 mod operator;
 mod process;
+mod release;
 mod servers;
 pub mod simulation;
 mod tunnel;
@@ -20,6 +23,7 @@ pub use api::{Api, crypto_provider, http_client};
 pub use control_plane::{ControlPlane, tool};
 pub use operator::{Metrics, Operator, binary, headroom, printed};
 pub use process::{Process, Signal, free_port};
+pub use release::Release;
 pub use servers::{TlsServer, serve, serve_tls};
 pub use wait::{eventually, eventually_equals, set_patience, within};
 

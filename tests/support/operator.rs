@@ -74,7 +74,7 @@ impl Operator {
     /// Like [`Self::spawn`], with the webhook on a port that the caller has chosen.
     pub async fn spawn_on(plane: &ControlPlane, webhook_port: u16, flags: &[&str]) -> Self {
         let [metrics_port, probe_port, report_port] = [(); 3].map(|()| free_port());
-        let mut command = Command::new(binary());
+        let mut command = Command::new(&plane.release.binary);
         command
             .args(["run", "--kubeconfig"])
             .arg(plane.kubeconfig_of("headroom").await)

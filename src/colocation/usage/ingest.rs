@@ -262,7 +262,7 @@ mod tests {
         let containers = json!({"a/b": {"app": used, "init": used}, "a/c": {"app": used}});
         let sample = json!({"node": "n", "timestamp": START, "containers": containers, "node_usage": used, "agent": {"enforcing": true}});
         let size = resources(8000, 8000);
-        support::fuzz::fuzz(&sample.to_string(), 3000, |input| {
+        support::fuzz::fuzz(&sample.to_string(), 3000, move |input| {
             let Ok(report) = serde_json::from_slice(input) else {
                 return false;
             };

@@ -190,7 +190,7 @@ mod tests {
     fn fuzzed_scrapes_never_give_negative_usage() {
         let sample = include_str!("../../../tests/fixtures/kubelet-metrics-resource.txt");
         let mut rates = Rates::default();
-        support::fuzz::fuzz(sample, 2000, |input| {
+        support::fuzz::fuzz(sample, 2000, move |input| {
             let Ok(scrape) =
                 super::super::kubelet_metrics::parse(&String::from_utf8_lossy(input), START)
             else {

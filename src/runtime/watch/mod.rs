@@ -1,6 +1,8 @@
 //! The one way to watch: it retries for ever, skips and reports objects that it can't parse, and
 //! knows whether it is current.
 
+mod changes;
+mod list;
 mod parsed;
 mod status;
 
@@ -19,23 +21,24 @@ use futures::{
 use kube::{
     Api, Client, Resource,
     api::ObjectMeta,
-    runtime::watcher::{self, Config, Event},
+    runtime::watcher::{Config, Event},
 };
 use serde::de::DeserializeOwned;
 use tracing::warn;
 
+use self::list::ListThenWatch;
 pub use self::{
     parsed::{Parsed, Unreadable},
     status::WatchStatus,
 };
-use super::{backoff::Backoff, describe, requests::explain};
+use super::backoff::Backoff;
 
 const RETRY: Backoff = Backoff {
     first: Duration::from_millis(250),
     slowest: Duration::from_secs(5),
 };
-/// A connection that died without a word is noticed a few seconds after this.
-const WATCH_SECONDS: u32 = 60;
+/// The status of a resourceVersion or continue token that is older than the API server remembers.
+const EXPIRED: u16 = 410;
 
 /// A type that can be watched.
 pub trait Object: Resource + Clone + DeserializeOwned + Debug + Send + Sync + 'static {}
@@ -111,15 +114,22 @@ impl<K: Object> Watch<K> {
         config: Config,
     ) -> Self {
         let status = WatchStatus::default();
-        let api = scope(status.observing(client.clone()));
-        let retrying = Retrying {
-            path: api.resource_url().to_owned(),
-            events: watcher::watcher(api, config.timeout(WATCH_SECONDS)).boxed(),
+        let api = scope(client.clone());
+        let (path, mut listing) = (api.resource_url().to_owned(), Listing::default());
+        let events = ListThenWatch::new(Source {
+            api,
+            config,
             status: status.clone(),
-            listing: Listing::default(),
-            failures: 0,
-        };
-        let changes = stream::unfold(retrying, async |mut it| Some((it.next().await?, it)));
+        });
+        let events = stream::unfold(events, async |mut it| Some((it.next().await, it)));
+        let changes = events.map(move |event| {
+            let change = listing.follow(event);
+            if let Change::Skipped(object) = &change {
+                let (name, cause) = (key_in(&object.metadata), &object.cause);
+                warn!(path, name, cause, "skipped an object that can't be parsed");
+            }
+            change
+        });
         Self {
             changes: changes.boxed(),
             status,
@@ -146,52 +156,18 @@ pub fn watch_one<K: Object>(
         .boxed()
 }
 
-/// A kube watcher whose errors are logged and waited out.
-struct Retrying<K> {
-    path: String,
-    events: BoxStream<'static, watcher::Result<Event<Parsed<K>>>>,
+/// What one watch reads.
+#[derive(Clone)]
+struct Source<K> {
+    api: Api<K>,
+    config: Config,
     status: WatchStatus,
-    listing: Listing,
-    failures: u32,
 }
 
-impl<K: Object> Retrying<K> {
-    async fn next(&mut self) -> Option<Change<K>> {
-        let change = loop {
-            match self.events.next().await? {
-                Ok(event) => break self.listing.follow(event),
-                Err(error) => {
-                    self.status.lose();
-                    let (path, error) = (&self.path, cause(&error));
-                    warn!(path, error, "a watch failed and will be retried");
-                    RETRY.wait(&mut self.failures).await;
-                }
-            }
-        };
-        match &change {
-            // It precedes each attempt to list, so it is no sign of success.
-            Change::ListBegan => {
-                self.status.lose();
-                return Some(change);
-            }
-            Change::ListEnded(_) => self.status.end_list(),
-            Change::Skipped(object) => {
-                let (path, name, cause) = (&self.path, key_in(&object.metadata), &object.cause);
-                warn!(path, name, cause, "skipped an object that can't be parsed");
-            }
-            _ => {}
-        }
-        self.failures = 0;
-        Some(change)
-    }
-}
-
-fn cause(error: &watcher::Error) -> String {
-    match error {
-        watcher::Error::InitialListFailed(cause)
-        | watcher::Error::WatchStartFailed(cause)
-        | watcher::Error::WatchFailed(cause) => explain(cause),
-        watcher::Error::WatchError(status) => status.message.clone(),
-        other => describe(other),
+impl<K: Object> Source<K> {
+    async fn wait_out(&self, error: &str, failures: &mut u32) {
+        let path = self.api.resource_url();
+        warn!(path, error, "a watch failed and will be retried");
+        RETRY.wait(failures).await;
     }
 }

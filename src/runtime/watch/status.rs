@@ -2,16 +2,15 @@
 //! this follows its requests.
 
 use std::{
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::SeqCst},
+    },
     time::{Duration, Instant},
 };
 
-use http::Request;
-use kube::{Client, client::Body};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
-
-use crate::runtime::client::is_watch;
 
 /// The time that a routine reconnection may take.
 const RECONNECT_GRACE: Duration = Duration::from_secs(2);
@@ -21,6 +20,7 @@ const CATCH_UP: Duration = Duration::from_secs(1);
 #[derive(Clone)]
 pub struct WatchStatus {
     listed: CancellationToken,
+    is_listing: Arc<AtomicBool>,
     connection: Arc<Mutex<Connection>>,
 }
 
@@ -35,6 +35,7 @@ impl Default for WatchStatus {
         let behind_from = Instant::now();
         Self {
             listed: CancellationToken::new(),
+            is_listing: Arc::default(),
             connection: Arc::new(Mutex::new(Connection::Closed { behind_from })),
         }
     }
@@ -48,10 +49,7 @@ impl WatchStatus {
 
     /// Whether every change up to a moment ago has arrived.
     pub fn is_current(&self) -> bool {
-        match *self.connection.lock() {
-            Connection::Open { current_from } => current_from <= Instant::now(),
-            Connection::Closed { behind_from } => Instant::now() < behind_from,
-        }
+        self.is_connected() && !self.is_listing.load(SeqCst)
     }
 
     /// For how long the API server has not served the watch.
@@ -62,17 +60,44 @@ impl WatchStatus {
         }
     }
 
+    pub(super) fn begin_list(&self) {
+        self.is_listing.store(true, SeqCst);
+        self.lose();
+    }
+
+    pub(super) fn end_list(&self) {
+        self.is_listing.store(false, SeqCst);
+        self.listed.cancel();
+    }
+
+    /// The first page of a list has arrived, so nothing has been missed.
+    pub(super) fn connect(&self) {
+        self.open(Duration::ZERO);
+    }
+
+    /// A watch request is being sent.
+    pub(super) fn reconnect(&self) {
+        self.close(RECONNECT_GRACE);
+    }
+
+    /// A watch request is being served.
+    pub(super) fn resume(&self) {
+        self.open(CATCH_UP * u32::from(!self.is_connected()));
+    }
+
     pub(super) fn lose(&self) {
         self.close(Duration::ZERO);
     }
 
-    pub(super) fn end_list(&self) {
-        self.open(Duration::ZERO);
-        self.listed.cancel();
+    fn is_connected(&self) -> bool {
+        match *self.connection.lock() {
+            Connection::Open { current_from } => current_from <= Instant::now(),
+            Connection::Closed { behind_from } => Instant::now() < behind_from,
+        }
     }
 
     fn close(&self, grace: Duration) {
-        let behind_from = match self.is_current() {
+        let behind_from = match self.is_connected() {
             true => Instant::now() + grace,
             false => Instant::now() - self.outage(),
         };
@@ -82,25 +107,5 @@ impl WatchStatus {
     fn open(&self, catch_up: Duration) {
         let current_from = Instant::now() + catch_up;
         *self.connection.lock() = Connection::Open { current_from };
-    }
-
-    /// Wraps `client`, to see when a watch request is sent and when it is served.
-    pub(super) fn observing(&self, client: Client) -> Client {
-        let (status, namespace) = (self.clone(), client.default_namespace().to_owned());
-        let service = tower::service_fn(move |request: Request<Body>| {
-            let (client, status) = (client.clone(), status.clone());
-            async move {
-                if !is_watch(&request) {
-                    return client.send(request).await;
-                }
-                status.close(RECONNECT_GRACE);
-                let response = client.send(request).await?;
-                if response.status().is_success() {
-                    status.open(CATCH_UP * u32::from(!status.is_current()));
-                }
-                Ok(response)
-            }
-        });
-        Client::new(service, namespace)
     }
 }

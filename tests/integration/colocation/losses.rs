@@ -1,6 +1,6 @@
 //! Nothing that is missing, stale or damaged frees room. Nodes have 32 cores and 128 GiB.
 
-use reqwest::StatusCode;
+use reqwest::{Method, StatusCode};
 use support::{
     objects::{be_pod, merged},
     usage::{Reporter, half_hour, minutes_ago, report},
@@ -22,11 +22,16 @@ async fn large_nodes(names: &[&str]) -> ControlPlane {
     plane
 }
 
-async fn behind_proxy(plane: &ControlPlane, flags: &[&str]) -> (Proxy, Operator) {
+/// With the flag that sends an operator through it.
+async fn proxy_to(plane: &ControlPlane) -> (Proxy, String) {
     let proxy = Proxy::start(plane, Default::default()).await;
     let token = plane.api.token(NAMESPACE, "headroom", json!({})).await;
     let kubeconfig = plane.write_kubeconfig("proxied", &proxy.url, &token);
-    let flag = format!("--kubeconfig={}", kubeconfig.display());
+    (proxy, format!("--kubeconfig={}", kubeconfig.display()))
+}
+
+async fn behind_proxy(plane: &ControlPlane, flags: &[&str]) -> (Proxy, Operator) {
+    let (proxy, flag) = proxy_to(plane).await;
     (
         proxy,
         operator(plane, &[&[flag.as_str()], flags].concat()).await,
@@ -99,6 +104,59 @@ async fn an_api_server_that_refuses_raises_no_offer_and_loses_no_shrink() {
     .await;
     proxy.set(Mode::Pass);
     expect_cpu(api, "a", 28_800 - estimate((25_000, 0)).0, "Measured").await;
+}
+
+#[tokio::test]
+async fn a_list_that_outlasts_its_continue_token_goes_on_and_misses_no_change() {
+    let plane = ControlPlane::start_with(&["--etcd-compaction-interval=1s"]).await;
+    let api = &plane.api;
+    plane.install(&["colocation"]);
+    api.create(NODES, &colocation_node("a", "32", "128Gi"))
+        .await;
+    let add = async |name: &str, node: &str, cpu: &str| {
+        api.create(PODS, &pod(name, node, json!({"cpu": cpu})))
+            .await;
+    };
+    // Pages have 500 pods, in the order of their names.
+    add("first-gone", "a", "1").await;
+    for index in 0..500 {
+        add(&format!("other-{index}"), "b", "1").await;
+    }
+    add("second-gone", "a", "2").await;
+    add("second-kept", "a", "4").await;
+
+    let (proxy, flag) = proxy_to(&plane).await;
+    proxy.narrow_to("continue=");
+    proxy.set(Mode::Hang);
+    let mut operator = Operator::spawn(&plane, &[&QUICK[..], &[&flag]].concat()).await;
+    eventually("the second page to be asked for", async || {
+        (proxy.traffic(|it| it.faulted) > 0).then_some(())
+    })
+    .await;
+    let page = api.get("/api/v1/pods?limit=1").await;
+    let token = page["metadata"]["continue"].as_str().unwrap();
+    api.delete(&format!("{PODS}/first-gone")).await;
+    api.delete(&format!("{PODS}/second-gone")).await;
+    add("first-new", "a", "8").await;
+    let next_page = format!("/api/v1/pods?limit=1&continue={token}");
+    eventually("the token to expire", async || {
+        let (status, _) = api.try_send(Method::GET, &next_page, None).await.ok()?;
+        (status == StatusCode::GONE).then_some(())
+    })
+    .await;
+
+    proxy.set(Mode::Pass);
+    operator.ready().await;
+    let pods = [("first-new", (8000, GI)), ("second-kept", (4000, GI))];
+    let reports = json!([report("a", minutes_ago(0), &pods)]);
+    Reporter::plain(&operator).send(&reports).await;
+    let needed = estimate((8000, 0)).0 + estimate((4000, 0)).0;
+    expect_cpu(api, "a", 28_800 - needed, "Measured").await;
+    assert_eq!(
+        proxy.traffic(|it| it.pod_lists),
+        3,
+        "the first page, the refused second, and the second again"
+    );
 }
 
 #[tokio::test]
@@ -247,4 +305,45 @@ async fn evictions_that_fail_or_hang_hold_up_no_others() {
     })
     .await;
     assert!(note.contains("more than one PodDisruptionBudget"), "{note}");
+}
+
+#[tokio::test]
+async fn a_shrink_overtakes_the_writes_of_another_feature() {
+    const DASHBOARDS: usize = 100;
+    let plane = large_nodes(&["a"]).await;
+    let api = &plane.api;
+    plane.install(&["grafana"]);
+    api.create(PODS, &pod("web", "a", json!({}))).await;
+    let flags = ["--controllers=colocation,grafana", "--qps=2", "--burst=40"];
+    let operator = operator(&plane, &flags).await;
+    let reporter = Reporter::plain(&operator);
+    reporter.send(&half_hour("a", &[("web", (1000, GI))])).await;
+    expect_cpu(api, "a", 28_800 - 1016, "Measured").await;
+
+    // Each gets a status that says that it has no binding.
+    for index in 0..DASHBOARDS {
+        let dashboard = json!({
+            "apiVersion": "openviz.dev/v1alpha1",
+            "kind": "GrafanaDashboard",
+            "metadata": {"name": format!("d{index}")},
+            "spec": {"model": {"title": "unbound"}},
+        });
+        let collection = "/apis/openviz.dev/v1alpha1/namespaces/default/grafanadashboards";
+        api.create(collection, &dashboard).await;
+    }
+    let statuses = async || (operator.metrics().await).writes(Some("grafanadashboards/status"));
+    let before = eventually("a status", async || {
+        Some(statuses().await).filter(|count| *count > 0.0)
+    })
+    .await;
+    reporter.send(&using("a", "web", 12_000)).await;
+    eventually("the shrink", async || {
+        api.offer("a").await.filter(|offer| offer.0 == 16_800)
+    })
+    .await;
+    let after = statuses().await;
+    assert!(
+        after - before < 20.0 && after < DASHBOARDS as f64 - 20.0,
+        "{before} statuses before the report, and {after} at the shrink"
+    );
 }

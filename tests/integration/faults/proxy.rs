@@ -57,7 +57,7 @@ pub struct Traffic {
 
 struct Shared {
     mode: watch::Sender<Mode>,
-    /// Faults hit only the paths that start with it.
+    /// Faults hit only the requests that have it in their path or query.
     scope: Mutex<&'static str>,
     traffic: Mutex<Traffic>,
     ledger: Ledger,
@@ -96,9 +96,9 @@ impl Proxy {
         self.shared.mode.send_replace(mode);
     }
 
-    /// Spares all other paths from the faults that are set from now on.
-    pub fn narrow_to(&self, prefix: &'static str) {
-        *self.shared.scope.lock().unwrap() = prefix;
+    /// Spares all other requests from the faults that are set from now on.
+    pub fn narrow_to(&self, part_of_url: &'static str) {
+        *self.shared.scope.lock().unwrap() = part_of_url;
     }
 
     pub fn traffic<T>(&self, read: impl FnOnce(&Traffic) -> T) -> T {
@@ -116,7 +116,7 @@ async fn handle(State(shared): State<Arc<Shared>>, request: Request) -> Response
         .uri
         .query()
         .is_some_and(|query| query.contains("watch=true"));
-    let mode = shared.fault_on(head.uri.path(), *shared.mode.borrow());
+    let mode = shared.fault_on(&head.uri.to_string(), *shared.mode.borrow());
     let (term, serial) = {
         let mut traffic = shared.traffic.lock().unwrap();
         traffic.requests += 1;
@@ -150,8 +150,8 @@ async fn handle(State(shared): State<Arc<Shared>>, request: Request) -> Response
 }
 
 impl Shared {
-    fn fault_on(&self, path: &str, mode: Mode) -> Mode {
-        match path.starts_with(*self.scope.lock().unwrap()) {
+    fn fault_on(&self, url: &str, mode: Mode) -> Mode {
+        match url.contains(*self.scope.lock().unwrap()) {
             true => mode,
             false => Mode::Pass,
         }
