@@ -50,6 +50,8 @@ spec:
                         type: string
                       port:
                         format: int32
+                        maximum: 65535.0
+                        minimum: 1.0
                         type: integer
                       query:
                         nullable: true

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, fs, path::Path};
 
+use serde_json::Value;
 use support::{headroom, source};
 
 fn stdout(arguments: &[&str]) -> String {
@@ -103,6 +104,26 @@ fn the_crds_directory_is_current() {
                 .collect(),
         "run `make crds`"
     );
+}
+
+/// A value that its type can't hold would make the whole object unreadable.
+#[test]
+fn every_narrow_integer_in_a_spec_has_bounds() {
+    fn unbounded(path: &str, schema: &Value) -> Vec<String> {
+        let format = schema["format"].as_str().unwrap_or_default();
+        let is_narrow = format.contains("int") && format != "int64";
+        let has_bounds = schema["minimum"].is_number() && schema["maximum"].is_number();
+        let children = schema.as_object().into_iter().flatten();
+        (children.flat_map(|(name, child)| unbounded(&format!("{path}.{name}"), child)))
+            .chain((is_narrow && !has_bounds).then(|| path.to_owned()))
+            .collect()
+    }
+    for text in files(&source("crds")) {
+        let crd: Value = serde_saphyr::from_str(&text).unwrap();
+        let spec = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
+        let name = crd["metadata"]["name"].as_str().unwrap();
+        assert_eq!(unbounded(name, spec), [""; 0]);
+    }
 }
 
 #[test]

@@ -53,6 +53,7 @@ pub struct ServiceRef {
     pub name: String,
     /// By default, the binding's.
     pub namespace: Option<String>,
+    #[schemars(range(min = 1, max = 65535))]
     pub port: i32,
     pub path: Option<String>,
     pub query: Option<String>,
