@@ -1,4 +1,4 @@
-//! headroom and a Go baseline on one loaded API server. `docs/scale.md` describes the method.
+//! headroom and a Go baseline on one loaded API server. `docs/figures.md` describes the method.
 #![allow(
     clippy::unwrap_used,
     clippy::expect_used,

@@ -2,6 +2,7 @@
 //! their checkpoints would take most of an hour.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
+use fastrand::Rng;
 use futures::{StreamExt, stream};
 use serde_json::{Value, json};
 
@@ -23,6 +24,10 @@ pub fn node_name(node: usize) -> String {
     format!("node-{node:04}")
 }
 
+fn hex(random: &mut Rng, digits: usize) -> String {
+    (0..digits).map(|_| random.digit(16)).collect()
+}
+
 /// Pods are numbered. Consecutive ones are replicas of one Deployment, on consecutive nodes.
 #[derive(Clone, Copy)]
 pub struct Pod(pub usize);
@@ -36,8 +41,17 @@ impl Pod {
         format!("ns{}", self.app() % 50)
     }
 
+    /// The same numbers for all replicas of a Deployment.
+    fn random_of_app(self) -> Rng {
+        Rng::with_seed(self.app() as u64)
+    }
+
+    fn template_hash(self) -> String {
+        hex(&mut self.random_of_app(), 10)
+    }
+
     fn name(self) -> String {
-        format!("app-{}-7d9f8c6b5d-{:06}", self.app(), self.0)
+        format!("app-{}-{}-{:06}", self.app(), self.template_hash(), self.0)
     }
 
     pub fn key(self) -> String {
@@ -48,16 +62,46 @@ impl Pod {
         format!("ddac7880-a2fd-4ebe-b11c-{:012x}", self.0)
     }
 
+    /// The template, with what differs between Deployments and between their replicas changed.
     fn stored(self, nodes: usize) -> Operation {
-        let text = (TEMPLATE
-            .replace("app-0-7d9f8c6b5d-000000", "NAME")
-            .replace("app-0", &format!("app-{}", self.app())))
-        .replace("NAME", &self.name())
-        .replace("\"ns0\"", &format!("\"{}\"", self.namespace()))
-        .replace("node-0000", &node_name(self.0 % nodes))
-        .replace("ddac7880-a2fd-4ebe-b11c-cab59e68b968", &self.uid())
-        .replace("\"resourceVersion\":\"1277\",", "");
-        (format!("pods/{}", self.key()), Some(text))
+        let (mut app, mut own) = (self.random_of_app(), Rng::with_seed(!(self.0 as u64)));
+        let started = format!("T{:02}:{:02}:", own.u8(..24), own.u8(..60));
+        let [_, network, subnet, host] = (self.0 as u32).to_be_bytes();
+        let changes = [
+            ("app-0-7d9f8c6b5d-000000", "NAME".into()),
+            ("app-0", format!("app-{}", self.app())),
+            ("7d9f8c6b5d", self.template_hash()),
+            ("52f5c529c5caea81996009b9ff5aff73", hex(&mut app, 32)),
+            ("7e379dfa1bc8ad779a0ee4b66a9b04ea", hex(&mut app, 32)),
+            ("09b9ff5aff73", hex(&mut app, 12)),
+            ("v1.2.3", format!("v{}.{}.0", app.u8(..5), app.u8(..40))),
+            ("\"500m\"", format!("\"{}m\"", 50 * app.u32(1..=19))),
+            ("\"1Gi\"", format!("\"{}Mi\"", 128 * app.u32(1..=15))),
+            ("NAME", self.name()),
+            ("\"ns0\"", format!("\"{}\"", self.namespace())),
+            ("node-0000", node_name(self.0 % nodes)),
+            ("ddac7880-a2fd-4ebe-b11c-cab59e68b968", self.uid()),
+            ("access-7kstc", format!("access-{}", hex(&mut own, 5))),
+            ("198.18.0.0", format!("10.{network}.{subnet}.{host}")),
+            ("T10:00:", started.clone()),
+            ("T11:54:", started),
+            ("\"resourceVersion\":\"1277\",", String::new()),
+        ];
+        let replace = |text: String, (old, new): &(&str, String)| text.replace(old, new);
+        let text = changes.iter().fold(TEMPLATE.to_owned(), replace);
+        let mut pod: Value = serde_json::from_str(&text).unwrap();
+        let id = format!("containerd://{}", hex(&mut own, 64));
+        pod["status"]["containerStatuses"][0]["containerID"] = id.into();
+
+        let count = app.usize(..=24);
+        let names = Vec::from_iter((0..count).map(|_| format!("APP_{}", hex(&mut app, 10))));
+        let variable = |name| json!({"name": name, "value": hex(&mut app, 32)});
+        pod["spec"]["containers"][0]["env"] = names.iter().map(variable).collect();
+        let managed = json!({".": {}, "f:name": {}, "f:value": {}});
+        let owned = |name| (format!(r#"k:{{"name":"{name}"}}"#), managed.clone());
+        let fields = &mut pod["metadata"]["managedFields"][0]["fieldsV1"]["f:spec"];
+        fields["f:containers"][r#"k:{"name":"app"}"#]["f:env"] = names.iter().map(owned).collect();
+        (format!("pods/{}", self.key()), Some(pod.to_string()))
     }
 
     /// Its CPU usage is spread over these, which end between 0.7 and 1 core.
@@ -72,7 +116,7 @@ impl Pod {
 
     /// A day of samples.
     fn checkpoint(self) -> Operation {
-        let mut random = fastrand::Rng::with_seed(self.0 as u64);
+        let mut random = Rng::with_seed(self.0 as u64);
         let peak = random.usize(30..45);
         let mut histogram = |buckets: std::ops::Range<usize>, total| {
             let weights: serde_json::Map<_, _> = buckets
