@@ -1,4 +1,4 @@
-.PHONY: test lint demo crds manifests docs fuzz faults
+.PHONY: test lint demo crds manifests docs fuzz fuzz-guided faults
 
 # Each test starts its own control plane, which takes a quarter less CPU with these.
 test: export GOGC = 400
@@ -33,6 +33,9 @@ docs: ## Regenerate docs/flags.md
 
 fuzz: ## The fuzz tests, with many more inputs; FUZZ_SEED picks others
 	FUZZ_FACTOR=$${FUZZ_FACTOR:-50} cargo test --locked fuzzed
+
+fuzz-guided: ## The same under libFuzzer, each for FUZZ_MINUTES of CPU time; ONLY picks by name
+	tests/fuzz.sh $(ONLY)
 
 faults: ## The fault suite, several rounds of it; FAULT_SEED picks another order
 	FAULT_ROUNDS=$${FAULT_ROUNDS:-5} cargo test --locked --test integration faults:: -- --nocapture

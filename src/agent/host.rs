@@ -40,10 +40,11 @@ pub struct DiskStats {
 impl Host {
     pub fn memory(&self) -> cgroup::Result<HostMemory> {
         read(&self.procfs.join("meminfo"), |text| {
-            let bytes = |name| field::<i64>(text, name).map(|kibibytes| Bytes(kibibytes << 10));
+            let bytes = |name| Some(Bytes(field::<i64>(text, name)?.checked_mul(1024)?));
             // `Hugetlb` covers every page size, from Linux 4.16.
             let pages = field::<i64>(text, "HugePages_Total:").unwrap_or(0);
-            let default_size = Bytes(pages * bytes("Hugepagesize:").unwrap_or_default().0);
+            let default_size =
+                Bytes(pages.checked_mul(bytes("Hugepagesize:").unwrap_or_default().0)?);
             Some(HostMemory {
                 total: bytes("MemTotal:")?,
                 free: bytes("MemFree:")?,
@@ -110,11 +111,11 @@ fn parse_disk(line: &str) -> Option<(Device, DiskStats)> {
     };
     let (reads, writes) = (direction()?, direction()?);
     let io = Io {
-        requests: reads.0 + writes.0,
+        requests: reads.0.checked_add(writes.0)?,
         read: reads.1,
         written: writes.1,
     };
-    let time = Duration::from_millis(u64::try_from(reads.2 + writes.2).ok()?);
+    let time = Duration::from_millis(u64::try_from(reads.2.checked_add(writes.2)?).ok()?);
     (io.requests > 0).then(|| {
         (
             device,

@@ -163,6 +163,31 @@ mod tests {
     }
 
     #[test]
+    fn a_fuzzed_dashboard_is_repointed_once_and_for_all() {
+        let source = json!({"type": "prometheus", "uid": "old"});
+        let sample = json!({
+            "title": "${name} in ${namespace}",
+            "panels": [{"datasource": source, "targets": [{"datasource": "${ds}"}], "panels": [{"datasource": "Loki"}]}],
+            "rows": [{"panels": [{"datasource": {"type": "loki", "uid": "logs"}}]}],
+            "annotations": {"list": [{"builtIn": 1}, {"datasource": source}]},
+            "templating": {"list": [{"name": "ds", "type": "datasource", "query": "prometheus"}, {"type": "query", "datasource": source}]},
+        });
+        let known = json!([{"name": "Main", "uid": "main", "type": "prometheus"}, {"name": "Loki", "uid": "logs", "type": "loki"}]);
+        let known: Vec<Source> = serde_json::from_value(known).unwrap();
+        support::fuzz::fuzz(&sample.to_string(), 2000, move |input| {
+            fill(&String::from_utf8_lossy(input), &[("name", "web")]);
+            let Ok(mut model) = serde_json::from_slice(input) else {
+                return false;
+            };
+            use_datasource(&mut model, "Main", &known);
+            let mut again = model.clone();
+            use_datasource(&mut again, "Main", &known);
+            assert_eq!(again, model);
+            true
+        });
+    }
+
+    #[test]
     fn everything_but_grafanas_own_sources_is_repointed() {
         let model = |source: Value, variables: Value| {
             json!({

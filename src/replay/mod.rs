@@ -2,6 +2,8 @@
 
 mod engine;
 mod feeder;
+#[cfg(test)]
+mod fuzz_tests;
 mod node;
 mod offers_file;
 mod outcome;

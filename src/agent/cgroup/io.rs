@@ -77,7 +77,9 @@ impl Cgroup {
                 while let Some((key, value)) = words.next().zip(words.next()) {
                     let value = value.parse().unwrap_or(0);
                     match (key, index) {
-                        ("rios" | "wios", _) | ("Read" | "Write", 0) => io.requests += value,
+                        ("rios" | "wios", _) | ("Read" | "Write", 0) => {
+                            io.requests = io.requests.saturating_add(value);
+                        }
                         ("rbytes" | "Read", _) => io.read = Bytes(value),
                         ("wbytes" | "Write", _) => io.written = Bytes(value),
                         _ => {}

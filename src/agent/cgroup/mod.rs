@@ -1,6 +1,8 @@
 //! The node's cgroups, v1 or v2: where they are, what they use and what they may use.
 
 mod creations;
+#[cfg(test)]
+mod fuzz_tests;
 mod io;
 mod kept;
 mod layout;

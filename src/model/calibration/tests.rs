@@ -163,16 +163,21 @@ fn hls_requests_warm_up_and_staleness_still_count() {
     running.state.put_pod("node", pod("new", 3000, 0));
     let unknown = running.breakdown();
     assert!((3000..3100).contains(&(unknown.demand().cpu - known.demand().cpu).0));
-    assert!(
-        unknown.margin().cpu > known.margin().cpu,
-        "nothing is known of its rises"
-    );
     let later = running.now + CALIBRATED.stale_after;
     let decision = running.decide(later);
     assert_eq!(
         (decision.reason, decision.offer),
         (Reason::Stale, Some(Resources::ZERO))
     );
+}
+
+#[test]
+fn a_pod_whose_rises_are_unknown_widens_the_margin() {
+    let mut running = Running::new(CALIBRATED);
+    let known = running.run(2 * DAY, noise(1500)).breakdown();
+    running.state.put_pod("node", pod("new", 3000, 0));
+    let margins = [known, running.breakdown()].map(|it| it.margin().cpu);
+    assert!(margins[0] < margins[1], "{margins:?}");
 }
 
 #[test]
@@ -266,6 +271,36 @@ fn a_new_node_starts_from_what_the_cluster_and_its_pods_workload_have_learned() 
         "{}",
         room(true)
     );
+}
+
+#[test]
+fn fuzzed_learned_state_keeps_the_room_within_the_node() {
+    let mut running = Running::new(CALIBRATED);
+    let sums = running.run(2 * DAY, noise(1500)).node().sums(&CALIBRATED);
+    let calibration = running.node().offer.calibration.take().unwrap();
+    let sample = serde_json::to_string(&calibration.store(&running.state.pool)).unwrap();
+    support::fuzz::fuzz(&sample, 3000, move |input| {
+        let Ok(learned) = serde_json::from_slice(input) else {
+            return false;
+        };
+        let Ok(mut loaded) = Calibration::load(&learned, Overruns::default()) else {
+            return false;
+        };
+        let mut pool = Pool::default();
+        pool.restore(Pool::load(&learned).unwrap_or_default());
+        for step in 0..4 {
+            let at = START + LONGEST_GAP * step;
+            loaded.update(at, &sums, Resources::ZERO, &mut pool, CALIBRATED.risks);
+        }
+        let room = loaded.applied_to(sums, &pool, &CALIBRATED).room();
+        assert!(
+            !(room + sums.measured).any_above(sums.allocatable),
+            "{room:?}"
+        );
+        let saved = loaded.store(&pool).unwrap();
+        Calibration::load(&saved, Overruns::default()).unwrap();
+        true
+    });
 }
 
 #[test]

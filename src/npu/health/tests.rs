@@ -196,3 +196,42 @@ proptest! {
         }
     }
 }
+
+/// The input has a line for each key of a ConfigMap, and is read as a report of each source.
+#[test]
+fn a_fuzzed_fault_report_stays_within_its_bounds() {
+    use support::npu_reports::{chip_fault, node_report, plugin_report};
+    let plugin = plugin_report("n", &[chip_fault(3, "80E01801", "SeparateNPU")]);
+    let node = node_report("n", "UnHealthy", "PSU", "0300000D", "SeparateFault");
+    let switch =
+        r#"{"FaultLevel":"Separate","NodeStatus":"UnHealthy","FaultTimeAndLevelMap":{"a_1":{}}}"#;
+    let sample = [
+        plugin["data"]["DeviceInfoCfg"].as_str().unwrap(),
+        node["data"]["NodeInfo"].as_str().unwrap(),
+        switch,
+        "Ascend910-1",
+    ];
+    support::fuzz::fuzz(&sample.join("\n"), 2000, |input| {
+        let keys = [
+            "DeviceInfoCfg",
+            "NodeInfo",
+            "SwitchInfoCfg",
+            "ManuallySeparateNPU",
+        ];
+        let text = String::from_utf8_lossy(input);
+        let data: Value = keys.into_iter().zip(text.lines()).collect();
+        let mut is_whole = true;
+        for source in [Source::DevicePlugin, Source::NodeD] {
+            let name = format!("{}n", source.prefix());
+            let faults = read(&json!({"metadata": {"name": name}, "data": data})).faults;
+            is_whole &= faults.is_ok();
+            for fault in faults.unwrap_or_default() {
+                crate::npu::fault_report::chip_number(&fault.device);
+                for word in [fault.device, fault.code, fault.level] {
+                    assert!(word.chars().count() <= 64 && !word.contains(char::is_control));
+                }
+            }
+        }
+        is_whole
+    });
+}

@@ -266,3 +266,17 @@ fn the_plugin_and_the_scheduler_split_chips_together_or_not_at_all() {
         );
     }
 }
+
+#[test]
+fn a_fuzzed_policy_is_rendered_or_refused() {
+    let sample = include_str!("../../../tests/integration/npu/older-policy.yaml");
+    let catalog = Catalog::load().unwrap();
+    support::fuzz::fuzz(sample, 100, move |input| {
+        let Ok(policy) = manifest::parse(&String::from_utf8_lossy(input)) else {
+            return false;
+        };
+        let stack = render(&catalog, &policy.spec, &ClusterFacts::default());
+        assert!(containers(&stack).all(|container| container["image"].is_string()));
+        true
+    });
+}
