@@ -211,6 +211,24 @@ async fn the_tutorial_works() {
     assert!(checked > 10);
 }
 
+/// Runs the commands of the manual's "Going back".
+pub fn go_back(plane: &ControlPlane) {
+    let manual = page("install.md");
+    let section = manual.split_once("## Going back").unwrap().1;
+    let commands = section.split("```").nth(1).unwrap();
+    let kubectl = support::tool("kubectl");
+    let script = format!(
+        "kubectl() {{ {:?} \"$@\"; }}{}",
+        kubectl.get_program(),
+        commands.strip_prefix("sh").unwrap()
+    );
+    let mut shell = Command::new("bash");
+    shell.args(["-euo", "pipefail", "-c", &script]);
+    shell.env("KUBECONFIG", plane.admin_kubeconfig());
+    shell.env("KUBECACHEDIR", plane.directory().join("kubectl-cache"));
+    support::printed(shell.output().unwrap()).unwrap();
+}
+
 fn fits(pattern: &str, line: &str) -> bool {
     let squeeze = |text: &str| Vec::from_iter(text.split_whitespace()).join(" ");
     let line = squeeze(line);

@@ -5,6 +5,7 @@ mod flags;
 mod host;
 mod limits;
 mod neighbours;
+mod previous_release;
 mod reports;
 mod tree;
 mod whole_node;

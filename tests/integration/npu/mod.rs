@@ -8,6 +8,7 @@ mod deletion;
 mod first_release;
 mod health;
 mod ownership;
+mod previous_release;
 mod rollout;
 mod schema;
 mod steady;
@@ -53,12 +54,13 @@ struct Rig {
 
 impl Rig {
     async fn start() -> Self {
+        Self::start_on(Release::this()).await
+    }
+
+    async fn start_on(release: Release) -> Self {
         let mut plane = ControlPlane::start().await;
-        plane.install(&["npu"]);
-        // The operator runs as a process here, so its Deployment would only add pods.
-        let deployment = format!("/apis/apps/v1/namespaces/{NAMESPACE}/deployments/headroom");
-        plane.api.delete(&deployment).await;
-        let operator = Operator::start(&plane, FLAGS).await;
+        plane.release = release;
+        let operator = Self::install(&plane).await;
         // After the CRD is there, which the garbage collector is slow to discover.
         plane.start_controllers(CONTROLLERS);
         plane.start_scheduler();
@@ -68,6 +70,14 @@ impl Rig {
             api: plane.api.clone(),
             plane,
         }
+    }
+
+    async fn install(plane: &ControlPlane) -> Operator {
+        plane.install(&["npu"]);
+        // The operator runs as a process here, so its Deployment would only add pods.
+        let deployment = format!("/apis/apps/v1/namespaces/{NAMESPACE}/deployments/headroom");
+        plane.api.delete(&deployment).await;
+        Operator::start(plane, FLAGS).await
     }
 
     /// Starts a cluster with a control-plane node and these NPU nodes, on which `spec` is Ready.
