@@ -261,6 +261,8 @@ spec:
                                   type: string
                                 partition:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 readOnly:
                                   type: boolean
@@ -345,6 +347,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 items:
                                   items:
@@ -353,6 +357,8 @@ spec:
                                         type: string
                                       mode:
                                         format: int32
+                                        maximum: 2147483647.0
+                                        minimum: -2147483648.0
                                         type: integer
                                       path:
                                         type: string
@@ -394,6 +400,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 items:
                                   items:
@@ -409,6 +417,8 @@ spec:
                                         type: object
                                       mode:
                                         format: int32
+                                        maximum: 2147483647.0
+                                        minimum: -2147483648.0
                                         type: integer
                                       path:
                                         type: string
@@ -607,6 +617,8 @@ spec:
                                   type: string
                                 lun:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 readOnly:
                                   type: boolean
@@ -654,6 +666,8 @@ spec:
                                   type: string
                                 partition:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 pdName:
                                   type: string
@@ -717,6 +731,8 @@ spec:
                                   type: string
                                 lun:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 portals:
                                   items:
@@ -785,6 +801,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 sources:
                                   items:
@@ -834,6 +852,8 @@ spec:
                                                   type: string
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647.0
+                                                  minimum: -2147483648.0
                                                   type: integer
                                                 path:
                                                   type: string
@@ -865,6 +885,8 @@ spec:
                                                   type: object
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647.0
+                                                  minimum: -2147483648.0
                                                   type: integer
                                                 path:
                                                   type: string
@@ -897,6 +919,8 @@ spec:
                                             type: string
                                           maxExpirationSeconds:
                                             format: int32
+                                            maximum: 2147483647.0
+                                            minimum: -2147483648.0
                                             type: integer
                                           signerName:
                                             type: string
@@ -913,6 +937,8 @@ spec:
                                                   type: string
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647.0
+                                                  minimum: -2147483648.0
                                                   type: integer
                                                 path:
                                                   type: string
@@ -1026,6 +1052,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 items:
                                   items:
@@ -1034,6 +1062,8 @@ spec:
                                         type: string
                                       mode:
                                         format: int32
+                                        maximum: 2147483647.0
+                                        minimum: -2147483648.0
                                         type: integer
                                       path:
                                         type: string
@@ -1397,6 +1427,8 @@ spec:
                                   type: string
                                 partition:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 readOnly:
                                   type: boolean
@@ -1481,6 +1513,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 items:
                                   items:
@@ -1489,6 +1523,8 @@ spec:
                                         type: string
                                       mode:
                                         format: int32
+                                        maximum: 2147483647.0
+                                        minimum: -2147483648.0
                                         type: integer
                                       path:
                                         type: string
@@ -1530,6 +1566,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 items:
                                   items:
@@ -1545,6 +1583,8 @@ spec:
                                         type: object
                                       mode:
                                         format: int32
+                                        maximum: 2147483647.0
+                                        minimum: -2147483648.0
                                         type: integer
                                       path:
                                         type: string
@@ -1743,6 +1783,8 @@ spec:
                                   type: string
                                 lun:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 readOnly:
                                   type: boolean
@@ -1790,6 +1832,8 @@ spec:
                                   type: string
                                 partition:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 pdName:
                                   type: string
@@ -1853,6 +1897,8 @@ spec:
                                   type: string
                                 lun:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 portals:
                                   items:
@@ -1921,6 +1967,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 sources:
                                   items:
@@ -1970,6 +2018,8 @@ spec:
                                                   type: string
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647.0
+                                                  minimum: -2147483648.0
                                                   type: integer
                                                 path:
                                                   type: string
@@ -2001,6 +2051,8 @@ spec:
                                                   type: object
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647.0
+                                                  minimum: -2147483648.0
                                                   type: integer
                                                 path:
                                                   type: string
@@ -2033,6 +2085,8 @@ spec:
                                             type: string
                                           maxExpirationSeconds:
                                             format: int32
+                                            maximum: 2147483647.0
+                                            minimum: -2147483648.0
                                             type: integer
                                           signerName:
                                             type: string
@@ -2049,6 +2103,8 @@ spec:
                                                   type: string
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647.0
+                                                  minimum: -2147483648.0
                                                   type: integer
                                                 path:
                                                   type: string
@@ -2162,6 +2218,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 items:
                                   items:
@@ -2170,6 +2228,8 @@ spec:
                                         type: string
                                       mode:
                                         format: int32
+                                        maximum: 2147483647.0
+                                        minimum: -2147483648.0
                                         type: integer
                                       path:
                                         type: string
@@ -2757,6 +2817,8 @@ spec:
                                   type: string
                                 partition:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 readOnly:
                                   type: boolean
@@ -2841,6 +2903,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 items:
                                   items:
@@ -2849,6 +2913,8 @@ spec:
                                         type: string
                                       mode:
                                         format: int32
+                                        maximum: 2147483647.0
+                                        minimum: -2147483648.0
                                         type: integer
                                       path:
                                         type: string
@@ -2890,6 +2956,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 items:
                                   items:
@@ -2905,6 +2973,8 @@ spec:
                                         type: object
                                       mode:
                                         format: int32
+                                        maximum: 2147483647.0
+                                        minimum: -2147483648.0
                                         type: integer
                                       path:
                                         type: string
@@ -3103,6 +3173,8 @@ spec:
                                   type: string
                                 lun:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 readOnly:
                                   type: boolean
@@ -3150,6 +3222,8 @@ spec:
                                   type: string
                                 partition:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 pdName:
                                   type: string
@@ -3213,6 +3287,8 @@ spec:
                                   type: string
                                 lun:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 portals:
                                   items:
@@ -3281,6 +3357,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 sources:
                                   items:
@@ -3330,6 +3408,8 @@ spec:
                                                   type: string
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647.0
+                                                  minimum: -2147483648.0
                                                   type: integer
                                                 path:
                                                   type: string
@@ -3361,6 +3441,8 @@ spec:
                                                   type: object
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647.0
+                                                  minimum: -2147483648.0
                                                   type: integer
                                                 path:
                                                   type: string
@@ -3393,6 +3475,8 @@ spec:
                                             type: string
                                           maxExpirationSeconds:
                                             format: int32
+                                            maximum: 2147483647.0
+                                            minimum: -2147483648.0
                                             type: integer
                                           signerName:
                                             type: string
@@ -3409,6 +3493,8 @@ spec:
                                                   type: string
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647.0
+                                                  minimum: -2147483648.0
                                                   type: integer
                                                 path:
                                                   type: string
@@ -3522,6 +3608,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 items:
                                   items:
@@ -3530,6 +3618,8 @@ spec:
                                         type: string
                                       mode:
                                         format: int32
+                                        maximum: 2147483647.0
+                                        minimum: -2147483648.0
                                         type: integer
                                       path:
                                         type: string
@@ -4093,6 +4183,8 @@ spec:
                                   type: string
                                 partition:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 readOnly:
                                   type: boolean
@@ -4177,6 +4269,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 items:
                                   items:
@@ -4185,6 +4279,8 @@ spec:
                                         type: string
                                       mode:
                                         format: int32
+                                        maximum: 2147483647.0
+                                        minimum: -2147483648.0
                                         type: integer
                                       path:
                                         type: string
@@ -4226,6 +4322,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 items:
                                   items:
@@ -4241,6 +4339,8 @@ spec:
                                         type: object
                                       mode:
                                         format: int32
+                                        maximum: 2147483647.0
+                                        minimum: -2147483648.0
                                         type: integer
                                       path:
                                         type: string
@@ -4439,6 +4539,8 @@ spec:
                                   type: string
                                 lun:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 readOnly:
                                   type: boolean
@@ -4486,6 +4588,8 @@ spec:
                                   type: string
                                 partition:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 pdName:
                                   type: string
@@ -4549,6 +4653,8 @@ spec:
                                   type: string
                                 lun:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 portals:
                                   items:
@@ -4617,6 +4723,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 sources:
                                   items:
@@ -4666,6 +4774,8 @@ spec:
                                                   type: string
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647.0
+                                                  minimum: -2147483648.0
                                                   type: integer
                                                 path:
                                                   type: string
@@ -4697,6 +4807,8 @@ spec:
                                                   type: object
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647.0
+                                                  minimum: -2147483648.0
                                                   type: integer
                                                 path:
                                                   type: string
@@ -4729,6 +4841,8 @@ spec:
                                             type: string
                                           maxExpirationSeconds:
                                             format: int32
+                                            maximum: 2147483647.0
+                                            minimum: -2147483648.0
                                             type: integer
                                           signerName:
                                             type: string
@@ -4745,6 +4859,8 @@ spec:
                                                   type: string
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647.0
+                                                  minimum: -2147483648.0
                                                   type: integer
                                                 path:
                                                   type: string
@@ -4858,6 +4974,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 items:
                                   items:
@@ -4866,6 +4984,8 @@ spec:
                                         type: string
                                       mode:
                                         format: int32
+                                        maximum: 2147483647.0
+                                        minimum: -2147483648.0
                                         type: integer
                                       path:
                                         type: string
@@ -5464,6 +5584,8 @@ spec:
                                   type: string
                                 partition:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 readOnly:
                                   type: boolean
@@ -5548,6 +5670,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 items:
                                   items:
@@ -5556,6 +5680,8 @@ spec:
                                         type: string
                                       mode:
                                         format: int32
+                                        maximum: 2147483647.0
+                                        minimum: -2147483648.0
                                         type: integer
                                       path:
                                         type: string
@@ -5597,6 +5723,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 items:
                                   items:
@@ -5612,6 +5740,8 @@ spec:
                                         type: object
                                       mode:
                                         format: int32
+                                        maximum: 2147483647.0
+                                        minimum: -2147483648.0
                                         type: integer
                                       path:
                                         type: string
@@ -5810,6 +5940,8 @@ spec:
                                   type: string
                                 lun:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 readOnly:
                                   type: boolean
@@ -5857,6 +5989,8 @@ spec:
                                   type: string
                                 partition:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 pdName:
                                   type: string
@@ -5920,6 +6054,8 @@ spec:
                                   type: string
                                 lun:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 portals:
                                   items:
@@ -5988,6 +6124,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 sources:
                                   items:
@@ -6037,6 +6175,8 @@ spec:
                                                   type: string
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647.0
+                                                  minimum: -2147483648.0
                                                   type: integer
                                                 path:
                                                   type: string
@@ -6068,6 +6208,8 @@ spec:
                                                   type: object
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647.0
+                                                  minimum: -2147483648.0
                                                   type: integer
                                                 path:
                                                   type: string
@@ -6100,6 +6242,8 @@ spec:
                                             type: string
                                           maxExpirationSeconds:
                                             format: int32
+                                            maximum: 2147483647.0
+                                            minimum: -2147483648.0
                                             type: integer
                                           signerName:
                                             type: string
@@ -6116,6 +6260,8 @@ spec:
                                                   type: string
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647.0
+                                                  minimum: -2147483648.0
                                                   type: integer
                                                 path:
                                                   type: string
@@ -6229,6 +6375,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 items:
                                   items:
@@ -6237,6 +6385,8 @@ spec:
                                         type: string
                                       mode:
                                         format: int32
+                                        maximum: 2147483647.0
+                                        minimum: -2147483648.0
                                         type: integer
                                       path:
                                         type: string
@@ -6513,6 +6663,8 @@ spec:
                                   type: string
                                 partition:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 readOnly:
                                   type: boolean
@@ -6597,6 +6749,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 items:
                                   items:
@@ -6605,6 +6759,8 @@ spec:
                                         type: string
                                       mode:
                                         format: int32
+                                        maximum: 2147483647.0
+                                        minimum: -2147483648.0
                                         type: integer
                                       path:
                                         type: string
@@ -6646,6 +6802,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 items:
                                   items:
@@ -6661,6 +6819,8 @@ spec:
                                         type: object
                                       mode:
                                         format: int32
+                                        maximum: 2147483647.0
+                                        minimum: -2147483648.0
                                         type: integer
                                       path:
                                         type: string
@@ -6859,6 +7019,8 @@ spec:
                                   type: string
                                 lun:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 readOnly:
                                   type: boolean
@@ -6906,6 +7068,8 @@ spec:
                                   type: string
                                 partition:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 pdName:
                                   type: string
@@ -6969,6 +7133,8 @@ spec:
                                   type: string
                                 lun:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 portals:
                                   items:
@@ -7037,6 +7203,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 sources:
                                   items:
@@ -7086,6 +7254,8 @@ spec:
                                                   type: string
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647.0
+                                                  minimum: -2147483648.0
                                                   type: integer
                                                 path:
                                                   type: string
@@ -7117,6 +7287,8 @@ spec:
                                                   type: object
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647.0
+                                                  minimum: -2147483648.0
                                                   type: integer
                                                 path:
                                                   type: string
@@ -7149,6 +7321,8 @@ spec:
                                             type: string
                                           maxExpirationSeconds:
                                             format: int32
+                                            maximum: 2147483647.0
+                                            minimum: -2147483648.0
                                             type: integer
                                           signerName:
                                             type: string
@@ -7165,6 +7339,8 @@ spec:
                                                   type: string
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647.0
+                                                  minimum: -2147483648.0
                                                   type: integer
                                                 path:
                                                   type: string
@@ -7278,6 +7454,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 items:
                                   items:
@@ -7286,6 +7464,8 @@ spec:
                                         type: string
                                       mode:
                                         format: int32
+                                        maximum: 2147483647.0
+                                        minimum: -2147483648.0
                                         type: integer
                                       path:
                                         type: string
@@ -7566,6 +7746,8 @@ spec:
                                   type: string
                                 partition:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 readOnly:
                                   type: boolean
@@ -7650,6 +7832,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 items:
                                   items:
@@ -7658,6 +7842,8 @@ spec:
                                         type: string
                                       mode:
                                         format: int32
+                                        maximum: 2147483647.0
+                                        minimum: -2147483648.0
                                         type: integer
                                       path:
                                         type: string
@@ -7699,6 +7885,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 items:
                                   items:
@@ -7714,6 +7902,8 @@ spec:
                                         type: object
                                       mode:
                                         format: int32
+                                        maximum: 2147483647.0
+                                        minimum: -2147483648.0
                                         type: integer
                                       path:
                                         type: string
@@ -7912,6 +8102,8 @@ spec:
                                   type: string
                                 lun:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 readOnly:
                                   type: boolean
@@ -7959,6 +8151,8 @@ spec:
                                   type: string
                                 partition:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 pdName:
                                   type: string
@@ -8022,6 +8216,8 @@ spec:
                                   type: string
                                 lun:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 portals:
                                   items:
@@ -8090,6 +8286,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 sources:
                                   items:
@@ -8139,6 +8337,8 @@ spec:
                                                   type: string
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647.0
+                                                  minimum: -2147483648.0
                                                   type: integer
                                                 path:
                                                   type: string
@@ -8170,6 +8370,8 @@ spec:
                                                   type: object
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647.0
+                                                  minimum: -2147483648.0
                                                   type: integer
                                                 path:
                                                   type: string
@@ -8202,6 +8404,8 @@ spec:
                                             type: string
                                           maxExpirationSeconds:
                                             format: int32
+                                            maximum: 2147483647.0
+                                            minimum: -2147483648.0
                                             type: integer
                                           signerName:
                                             type: string
@@ -8218,6 +8422,8 @@ spec:
                                                   type: string
                                                 mode:
                                                   format: int32
+                                                  maximum: 2147483647.0
+                                                  minimum: -2147483648.0
                                                   type: integer
                                                 path:
                                                   type: string
@@ -8331,6 +8537,8 @@ spec:
                               properties:
                                 defaultMode:
                                   format: int32
+                                  maximum: 2147483647.0
+                                  minimum: -2147483648.0
                                   type: integer
                                 items:
                                   items:
@@ -8339,6 +8547,8 @@ spec:
                                         type: string
                                       mode:
                                         format: int32
+                                        maximum: 2147483647.0
+                                        minimum: -2147483648.0
                                         type: integer
                                       path:
                                         type: string
@@ -8523,37 +8733,53 @@ spec:
                   quarantined:
                     default: 0
                     format: int32
+                    maximum: 2147483647.0
+                    minimum: -2147483648.0
                     type: integer
                   ready:
                     default: 0
                     description: Every component is rolled out there, and chips are allocatable.
                     format: int32
+                    maximum: 2147483647.0
+                    minimum: -2147483648.0
                     type: integer
                   skipped:
                     default: 0
                     description: Opted out, or with an unsupported runtime or chip.
                     format: int32
+                    maximum: 2147483647.0
+                    minimum: -2147483648.0
                     type: integer
                   total:
                     default: 0
                     format: int32
+                    maximum: 2147483647.0
+                    minimum: -2147483648.0
                     type: integer
                   unhealthy:
                     default: 0
                     description: Their condition NPUHealthy is False.
                     format: int32
+                    maximum: 2147483647.0
+                    minimum: -2147483648.0
                     type: integer
                   upgradeFailed:
                     default: 0
                     format: int32
+                    maximum: 2147483647.0
+                    minimum: -2147483648.0
                     type: integer
                   upgradePending:
                     default: 0
                     format: int32
+                    maximum: 2147483647.0
+                    minimum: -2147483648.0
                     type: integer
                   upgrading:
                     default: 0
                     format: int32
+                    maximum: 2147483647.0
+                    minimum: -2147483648.0
                     type: integer
                 type: object
               observedGeneration:

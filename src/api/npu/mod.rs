@@ -123,13 +123,18 @@ pub fn crd() -> Crd {
 }
 
 /// Leaves only the defaults that say something, and drops Kubernetes' own descriptions from list
-/// items, which would make the CRD too large for a client-side `kubectl apply`.
+/// items, which would make the CRD too large for a client-side `kubectl apply`. Bounds
+/// the integers of Kubernetes' own types, as the API server doesn't check their format.
 fn tidy(schema: &mut JSONSchemaProps, describe: bool) {
     schema.default.take_if(|default| match &default.0 {
         Value::String(text) => text.is_empty(),
         other => !other.is_boolean() && !other.is_number(),
     });
     schema.description.take_if(|_| !describe);
+    if schema.format.as_deref() == Some("int32") {
+        schema.minimum.get_or_insert(i32::MIN.into());
+        schema.maximum.get_or_insert(i32::MAX.into());
+    }
     for property in schema
         .properties
         .iter_mut()
