@@ -107,7 +107,9 @@ impl Proxy {
 }
 
 async fn handle(State(shared): State<Arc<Shared>>, request: Request) -> Response {
-    let (head, body) = request.into_parts();
+    let (mut head, body) = request.into_parts();
+    // Answers are read here, and passed on without their headers.
+    head.headers.remove("accept-encoding");
     let Ok(body) = to_bytes(body, usize::MAX).await else {
         return broken();
     };

@@ -160,6 +160,8 @@ impl World {
                 .iter_mut()
                 .for_each(|replica| replica.process.assert_running());
             let (leader, before) = self.recovered().await?;
+            // A watch counts as current a second after it is back.
+            self.replicas[leader].passes(2).await;
             for node in ["steady", "busy"] {
                 self.agent(node, leader).await.send(&usage(node)).await;
             }
@@ -192,8 +194,8 @@ impl World {
         );
     }
 
-    /// The leader with its term and its watches on pods and nodes, if it has them.
-    async fn recovered(&self) -> Option<(usize, (i64, [u64; 2]))> {
+    /// The leader with its term and the watches that offers rest on, if it has them.
+    async fn recovered(&self) -> Option<(usize, (i64, [u64; 3]))> {
         let leader = self.leader();
         let state = self.proxies[leader].traffic(|traffic| {
             let watch = |path| {
@@ -205,7 +207,11 @@ impl World {
             };
             Some((
                 traffic.term,
-                [watch("/api/v1/pods")?, watch("/api/v1/nodes")?],
+                [
+                    watch("/api/v1/pods")?,
+                    watch("/api/v1/nodes")?,
+                    watch(crate::colocation::POLICIES)?,
+                ],
             ))
         })?;
         self.replicas[leader]
