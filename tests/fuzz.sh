@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 # Only our own crate is instrumented, so the dependencies are those of a release build.
 binary=$(cargo rustc --locked --lib --profile bench --features support/libfuzzer --message-format json-render-diagnostics -- \
   -C debug-assertions -C overflow-checks -C opt-level=2 -C passes=sancov-module \
-  -C llvm-args=-sanitizer-coverage-{level=4,inline-8bit-counters,pc-table,trace-compares} |
+  -Cllvm-args=-sanitizer-coverage-{level=4,inline-8bit-counters,pc-table,trace-compares} |
   sed -n 's/.*"executable":"\([^"]*\)".*/\1/p')
 
 fuzz() {
