@@ -22,8 +22,9 @@ use crate::{
 };
 
 /// The order of pods: by priority, then age. Creation times have whole seconds, so the first
-/// resourceVersion that we saw decides within one.
-pub type Rank = (Reverse<i32>, Option<Moment>, u64, PodKey);
+/// resourceVersion that we saw decides within one. If that is the version of a note of ours, as
+/// after a restart, the name does.
+pub type Rank = (Reverse<i32>, Option<Moment>, Option<u64>, PodKey);
 
 #[derive(Debug)]
 pub struct Claim {
@@ -93,7 +94,8 @@ impl Claim {
         };
         let (key, version) = (Arc::from(key), pod.resource_version().unwrap_or_default());
         let created = pod.creation_timestamp().map(|time| time.0.into());
-        let sequence = version.parse().unwrap_or_default();
+        let is_noted = pod.annotation(WAITING).is_some();
+        let sequence = version.parse().ok().filter(|_| !is_noted);
         let rank = (Reverse(spec.priority), created, sequence, Arc::clone(&key));
         let claim = Self {
             key,

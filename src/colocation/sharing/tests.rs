@@ -138,6 +138,14 @@ fn pods_go_by_priority_then_age_and_a_scoped_quota_counts_only_its_own() {
 }
 
 #[test]
+fn the_order_in_which_pods_were_told_to_wait_is_not_their_age() {
+    let told = |version| json!({"metadata": {"resourceVersion": version, "annotations": {WAITING: "NoRoom"}}});
+    let untold = json!({"metadata": {"resourceVersion": "5"}});
+    let got = verdicts(&json!({}), &json!({}), &[untold, told("9"), told("8")]);
+    assert_eq!(got, ["1 goes", "2 goes", "0 NoRoom"]);
+}
+
+#[test]
 fn a_bad_quota_or_weight_is_named() {
     for (key, amount, hard, problem) in [
         (
