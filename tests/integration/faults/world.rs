@@ -34,6 +34,7 @@ const FLAGS: [&str; 4] = [
     "--be-resource-recommend-period=500ms",
     "--save-checkpoint-period=300ms",
 ];
+const CHURNING: [&str; 6] = ["hls-0", "hls-1", "hls-2", "hls-3", "hls-4", "hls-5"];
 const BEAT: Duration = Duration::from_millis(200);
 
 pub struct World {
@@ -61,6 +62,11 @@ impl World {
         }
         for node in ["steady", "busy", "dark"] {
             tokens.push((node, agent_token(&plane.api, node).await));
+            // The token's pod never runs, so no report has to list it.
+            let status = format!("/api/v1/namespaces/{NAMESPACE}/pods/agent-{node}/status");
+            let waiting = json!({"name": "app", "state": {"waiting": {}}});
+            let patch = json!({"status": {"containerStatuses": [waiting]}});
+            plane.api.patch(&status, &patch).await;
         }
         for name in ["steady", "dark"] {
             add_web_pod(&plane, name, name).await;
@@ -221,16 +227,13 @@ impl World {
     }
 }
 
+/// Lists every pod that may be running, as an offer can't rise while reports leave one out.
 fn usage(node: &str) -> Value {
-    json!([report(
-        node,
-        minutes_ago(0),
-        if node == "steady" {
-            &[("steady", USUAL)]
-        } else {
-            &[]
-        }
-    )])
+    let pods: &[_] = match node {
+        "steady" => &[("steady", USUAL)],
+        _ => &CHURNING.map(|pod| (pod, (0, 0))),
+    };
+    json!([report(node, minutes_ago(0), pods)])
 }
 
 async fn report_for_ever(agents: Arc<Mutex<Vec<(&'static str, Reporter)>>>, seed: u64) {
@@ -251,10 +254,10 @@ async fn churn_for_ever(api: Api, pause: Arc<tokio::sync::Mutex<()>>, seed: u64)
     loop {
         beats.tick().await;
         let _running = pause.lock().await;
-        let name = format!("hls-{}", random.u8(..6));
+        let name = CHURNING[random.usize(..CHURNING.len())];
         let level = json!({"metadata": {"annotations": {"openfuyao.com/qos-level": "HLS"}}});
         let pod = merged(
-            pod(&name, "busy", json!({"cpu": "1", "memory": "10Gi"})),
+            pod(name, "busy", json!({"cpu": "1", "memory": "10Gi"})),
             level,
         );
         // Either may fail, as when the API server is down.
