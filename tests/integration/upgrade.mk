@@ -7,6 +7,7 @@ PREVIOUS_RELEASE = $(abspath target/release-$(PREVIOUS_COMMIT))
 $(PREVIOUS_RELEASE)/headroom:
 	mkdir -p $(@D)
 	git archive $(PREVIOUS_COMMIT) | tar -x -C $(@D)
+	echo '[workspace]' >>$(@D)/Cargo.toml
 	cargo build --locked --bin headroom --manifest-path $(@D)/Cargo.toml --target-dir target
 	mv target/debug/headroom $@
 
