@@ -97,8 +97,10 @@ async fn fill(flag: &str) -> (Duration, Operator, ControlPlane) {
         flag,
     ];
     let operator = Operator::start_with_webhook(&plane, &flags).await;
-    let reports = names.iter().map(|name| report(name, minutes_ago(0), &[]));
-    Reporter::plain(&operator).send(&reports.collect()).await;
+    let reporter = Reporter::plain(&operator);
+    for name in &names {
+        reporter.send(&report(name, minutes_ago(0), &[])).await;
+    }
     for name in &names {
         api.expect_offer(name, (9000, 90 << 30), "Measured").await;
     }
