@@ -99,7 +99,8 @@ async fn fill(flag: &str) -> (Duration, Operator, ControlPlane) {
     let operator = Operator::start_with_webhook(&plane, &flags).await;
     let reporter = Reporter::plain(&operator);
     for name in &names {
-        reporter.send(&report(name, minutes_ago(0), &[])).await;
+        let usage = report(name, minutes_ago(0), &[]);
+        reporter.send(&json!([usage])).await;
     }
     for name in &names {
         api.expect_offer(name, (9000, 90 << 30), "Measured").await;
