@@ -47,7 +47,7 @@ impl Reason {
             Self::Stale => {
                 "No new room: the node's usage is stale. Check its agent, or the usage source."
             }
-            Self::Withdrawn => "Nothing is offered: the node stopped reporting usage long ago.",
+            Self::Withdrawn => "No room is offered: the node stopped reporting usage long ago.",
             Self::Pressure => {
                 "No new room: the node was under pressure, or evicted a BE pod, a short while ago."
             }
