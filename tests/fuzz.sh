@@ -4,7 +4,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-# Only our own crate is instrumented, so the dependencies are those of a release build.
+# Only our own crate is instrumented. Link-time optimization would just slow the build.
+export CARGO_PROFILE_BENCH_LTO=false CARGO_PROFILE_BENCH_CODEGEN_UNITS=16
 binary=$(cargo rustc --locked --lib --profile bench --features support/libfuzzer --message-format json-render-diagnostics -- \
   -C debug-assertions -C overflow-checks -C opt-level=2 -C passes=sancov-module \
   -Cllvm-args=-sanitizer-coverage-{level=4,inline-8bit-counters,pc-table,trace-compares} |
