@@ -114,8 +114,10 @@ impl Enforcer {
                 events = self.creations.next() => self.pods.iter_mut().for_each(|pod| pod.notice(&events)),
                 (uid, answer) = self.uplink.next_answer() => self.evictor.answered(uid, answer, Instant::now()),
                 () = &mut glance, if self.controls.page_cache.is_watchful() => {
-                    glance.set(sleep(self.controls.page_cache.glance_period()));
-                    if !self.node.as_ref().is_some_and(|node| self.controls.page_cache.glance(node, &mut self.pods)) {
+                    let page_cache = &mut self.controls.page_cache;
+                    let has_news = self.node.as_ref().is_some_and(|node| page_cache.glance(node, &mut self.pods));
+                    glance.set(sleep(page_cache.glance_period()));
+                    if !has_news {
                         continue;
                     }
                 }

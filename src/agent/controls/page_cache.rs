@@ -41,6 +41,8 @@ pub struct PageCacheControl {
     budget: Option<Bytes>,
     floor: Bytes,
     free: Bytes,
+    /// The usage of all pods at which nothing is free.
+    full_at: Bytes,
     /// Whether the limit is one that can kill. v1 has no other kind.
     is_hard: bool,
     /// The usage of the `besteffort` cgroup when the pods were last read.
@@ -77,6 +79,9 @@ impl PageCacheControl {
     /// allocate. Returns whether there were any.
     pub fn glance(&mut self, node: &Node, pods: &mut Pods) -> bool {
         let total = node.best_effort.memory_usage().unwrap_or_default();
+        if let Ok(all) = node.layout.kubepods.memory_usage() {
+            self.follow_usage(all, total);
+        }
         let has_grown = total - self.seen >= NOTABLE;
         self.seen = if has_grown {
             total
@@ -86,12 +91,6 @@ impl PageCacheControl {
         let follows_limits = self.is_hard && self.held_back > 0;
         if !has_grown && !follows_limits {
             return false;
-        }
-        if has_grown && let Ok(all) = node.layout.kubepods.memory_usage() {
-            // The other pods may have filled what was free at the tick.
-            let growth = (all - total - self.others).max(Bytes::ZERO);
-            self.budget = self.budget.map(|budget| budget - growth);
-            self.others += growth;
         }
         for pod in pods.borrowers_mut() {
             let usage = || pod.cgroup.as_ref()?.memory_usage().ok();
@@ -103,6 +102,14 @@ impl PageCacheControl {
             }
         }
         true
+    }
+
+    /// Counts what pods have filled since the tick, from the usage of `all` and of `best_effort`.
+    fn follow_usage(&mut self, all: Bytes, best_effort: Bytes) {
+        let growth = (all - best_effort - self.others).max(Bytes::ZERO);
+        self.budget = self.budget.map(|budget| budget - growth);
+        self.others += growth;
+        self.free = self.full_at - all;
     }
 }
 
@@ -118,6 +125,7 @@ impl Control for PageCacheControl {
         self.seen = node.best_effort.memory_usage().unwrap_or_default();
         let [_, pods] = node.memory.0;
         self.others = (pods.used + pods.inactive - self.seen).max(Bytes::ZERO);
+        self.full_at = pods.used + pods.inactive + free;
     }
 
     fn decide(&mut self, pods: &mut Pods, _: &Settings) {
@@ -212,6 +220,27 @@ mod tests {
                 inactive_cache: Bytes::mebibytes(inactive),
                 unwritten: Bytes::ZERO,
             },
+        }
+    }
+
+    #[test]
+    fn glances_come_sooner_as_pods_fill_what_was_free_at_the_tick() {
+        let free = Bytes::mebibytes(2048);
+        let mut control = PageCacheControl {
+            budget: Some(free),
+            free,
+            full_at: free,
+            ..PageCacheControl::default()
+        };
+        for (all, best_effort, budget, milliseconds) in [
+            (0, 0, 2048, 100),
+            (1536, 0, 512, 50),
+            (1664, 128, 512, 37),
+            (2048, 512, 512, 25),
+        ] {
+            control.follow_usage(Bytes::mebibytes(all), Bytes::mebibytes(best_effort));
+            assert_eq!(control.budget, Some(Bytes::mebibytes(budget)), "{all}");
+            assert_eq!(control.glance_period().as_millis(), milliseconds, "{all}");
         }
     }
 
