@@ -20,18 +20,17 @@ pub async fn measure(bench: &Bench) {
         .await;
     let reader = bench.cgroups.pod("burstable", &reader).child("app");
     bench.cgroups.kubepods().limit_memory(Some(NODE_MIB));
+    println!("\nPods have {NODE_MIB} MiB, and one has read {CACHED_MIB} MiB of files.\n");
     println!(
-        "\nPods have {NODE_MIB} MiB, and one has read {CACHED_MIB} MiB of files. The worst of {} rounds.\n",
-        rounds(3)
+        "| Case | Still cached, by round | Rounds in which memory ran out | BE reads, MiB/s |"
     );
-    println!("| Case | Still cached | ÷ alone | BE reads, MiB/s |\n|---|---|---|---|");
-    let mut alone = None;
+    println!("|---|---|---|---|");
     for (name, streams, has_agent) in [
         ("Alone", false, false),
         ("A stream, no agent", true, false),
         ("A stream and the agent", true, true),
     ] {
-        let (mut kept, mut speed) = (f64::MAX, f64::MAX);
+        let (mut kept, mut full_rounds, mut speed) = (Vec::new(), 0, f64::MAX);
         for _ in 0..rounds(3) {
             let pod = bench.cgroups.pod("besteffort", &streamer);
             let container = pod.weigh(2).child("app");
@@ -41,20 +40,20 @@ pub async fn measure(bench: &Bench) {
             } else {
                 None
             };
+            let times_full = bench.cgroups.kubepods().times_full();
             // Read once, they are inactive cache, which is the first to go. They are read last, as
             // some virtual machines drop idle cache by themselves.
             read(&reader, &files.path().join("cached"), CACHED_MIB).await;
             let (start, streamed) = (Instant::now(), if streams { 2 * NODE_MIB } else { 0 });
             read(&container, &files.path().join("streamed"), streamed).await;
             speed = speed.min(streamed as f64 / start.elapsed().as_secs_f64());
-            kept = kept.min(reader.cached_mebibytes() / CACHED_MIB as f64);
+            let share = reader.cached_mebibytes() / CACHED_MIB as f64;
+            kept.push(format!("{:.0}%", share * 100.0));
+            full_rounds += usize::from(bench.cgroups.kubepods().times_full() > times_full);
             pod.remove();
         }
-        let ratio = kept / *alone.get_or_insert(kept);
-        println!(
-            "| {name} | {:.0}% | {ratio:.2} | {speed:.0} |",
-            kept * 100.0
-        );
+        let kept = kept.join(", ");
+        println!("| {name} | {kept} | {full_rounds} | {speed:.0} |");
     }
     bench.cgroups.kubepods().limit_memory(None);
 }

@@ -139,6 +139,17 @@ impl Group {
         fs::write(file, mebibytes.map_or(none.into(), |it| format!("{it}M"))).unwrap();
     }
 
+    /// How often its usage has reached its memory limit, so that the kernel had to reclaim.
+    pub fn times_full(&self) -> u64 {
+        let (file, prefix) = match &self.0[..] {
+            [v2] => (v2.join("memory.events.local"), "max "),
+            v1 => (v1[2].join("memory.failcnt"), ""),
+        };
+        let text = fs::read_to_string(file).unwrap();
+        let count = text.lines().find_map(|line| line.strip_prefix(prefix));
+        count.unwrap().parse().unwrap()
+    }
+
     pub fn cached_mebibytes(&self) -> f64 {
         let (directory, name) = match &self.0[..] {
             [v2] => (v2, "file "),
