@@ -19,17 +19,19 @@ pub async fn measure(bench: &Bench) {
         .run_pod(plane, &be_pod("streamer", "", 500, 64 << 20))
         .await;
     let reader = bench.cgroups.pod("burstable", &reader).child("app");
-    bench.cgroups.kubepods().limit_memory(Some(NODE_MIB));
     println!("\nPods have {NODE_MIB} MiB, and one has read {CACHED_MIB} MiB of files.\n");
     println!(
         "| Case | Still cached, by round | Rounds in which memory ran out | BE reads, MiB/s |"
     );
     println!("|---|---|---|---|");
-    for (name, streams, has_agent) in [
-        ("Alone", false, false),
-        ("A stream, no agent", true, false),
-        ("A stream and the agent", true, true),
+    for (name, limit, streams, has_agent) in [
+        ("Alone", Some(NODE_MIB), false, false),
+        // Shows what the machine itself drops in the time that a stream takes.
+        ("A stream, no agent and no limit", None, true, false),
+        ("A stream, no agent", Some(NODE_MIB), true, false),
+        ("A stream and the agent", Some(NODE_MIB), true, true),
     ] {
+        bench.cgroups.kubepods().limit_memory(limit);
         let (mut kept, mut full_rounds, mut speed) = (Vec::new(), 0, f64::MAX);
         for _ in 0..rounds(3) {
             let pod = bench.cgroups.pod("besteffort", &streamer);
