@@ -1,11 +1,16 @@
 //! Reads a policy from a file, refusing what the CRD's schema would, short of patterns and CEL.
 
+use std::sync::LazyLock;
+
 use anyhow::{Context, bail, ensure};
 use kube::Resource;
 use serde_json::{Value, json};
 
 use super::object::{items, text};
 use crate::api::npu::{self, POLICY_NAME, Policy};
+
+static SCHEMA: LazyLock<Value> =
+    LazyLock::new(|| json!(npu::crd())["spec"]["versions"][0]["schema"]["openAPIV3Schema"].take());
 
 /// Returns the one policy among these YAML documents, each of which may be a `kubectl` List.
 pub fn parse(yaml: &str) -> anyhow::Result<Policy> {
@@ -31,7 +36,6 @@ pub fn parse(yaml: &str) -> anyhow::Result<Policy> {
         "metadata.name must be {POLICY_NAME:?}"
     );
 
-    let schema = json!(npu::crd())["spec"]["versions"][0]["schema"]["openAPIV3Schema"].take();
     if let Some(unknown) = (policy.as_object().into_iter().flat_map(|it| it.keys()))
         .find(|key| !["apiVersion", "kind", "metadata", "spec", "status"].contains(&key.as_str()))
     {
@@ -40,7 +44,7 @@ pub fn parse(yaml: &str) -> anyhow::Result<Policy> {
     if policy["spec"].is_null() {
         policy["spec"] = json!({});
     }
-    check(&mut policy["spec"], &schema["properties"]["spec"], "spec")?;
+    check(&mut policy["spec"], &SCHEMA["properties"]["spec"], "spec")?;
     Ok(serde_json::from_value(json!({
         "metadata": {},
         "spec": policy["spec"],
