@@ -84,8 +84,11 @@ async fn pinned_cpus_are_not_lent(
     let agent = node
         .start_agent(operator, &[FLAGS[0], "--cpu-target=0.9"])
         .await;
+    // Until the pods have warmed up, their requests fill the node.
     let status = node
-        .headroom("room", |status| status["reason"] == "Measured")
+        .headroom("room", |status| {
+            status["reason"] == "Measured" && status["offer"]["cpu"] != 0
+        })
         .await;
     let offer = status["offer"]["cpu"].as_i64().unwrap();
     assert!((500..=1200).contains(&offer), "{status}");
