@@ -9,6 +9,7 @@ mod cgroups;
 mod cluster;
 mod java;
 mod neighbours;
+mod runtime;
 mod services;
 mod spark;
 mod workloads;
@@ -22,6 +23,7 @@ use crate::{
     cluster::{Cluster, NODE, has_condition, is_ready, node_kind, until},
     java::a_jvm_sizes_itself_as_in_a_native_pod,
     neighbours::{a_job_gets_the_whole_offer, a_writer_is_throttled_and_released},
+    runtime::{a_hundred_containers_start, the_cpu_manager_moves_a_job_off_a_pinned_cpu},
     workloads::{BE, MIB, REST, SPIN, burst, container, hold, pod, small, with_spec},
 };
 use support::{NAMESPACE, objects::PODS, source};
@@ -41,6 +43,7 @@ async fn colocation_on_a_real_node() {
         operator_and_agent_run_as_pods,
         real_usage_becomes_an_offer,
         an_annotated_job_is_held_to_its_cpu_limit,
+        a_hundred_containers_start,
         a_job_is_killed_at_its_memory_limit,
         a_burst_without_a_limit_stops_short_of_the_other_pods,
         a_job_gets_the_whole_offer,
@@ -48,6 +51,7 @@ async fn colocation_on_a_real_node() {
         a_writer_is_throttled_and_released,
         pressure_evicts_be_pods,
         kubelet_restarts_cleanly,
+        the_cpu_manager_moves_a_job_off_a_pinned_cpu,
         limits_outlast_the_agent,
         the_agent_outlasts_the_label,
         drain_empties_the_node,

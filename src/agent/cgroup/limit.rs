@@ -15,7 +15,7 @@ use crate::model::units::{Bytes, Millicores};
 /// The longest that the kernel allows. At the start of each period a throttled pod can hold up
 /// others for a scheduler tick, and with the usual 100 ms that doubles their p99.
 const PERIOD_MICROS: i64 = 1_000_000;
-/// What a runtime writes as it sets up a container.
+/// What a runtime writes as it sets up or updates a container.
 const USUAL_PERIOD_MICROS: i64 = 100_000;
 /// Enough for a pod to answer a signal.
 pub const LEAST_QUOTA: Millicores = Millicores(10);
@@ -42,24 +42,25 @@ impl Cgroup {
     }
 
     pub fn limit_cpu(&self, limit: Millicores) -> Result<()> {
-        self.limit_cpu_per(limit, PERIOD_MICROS)
-    }
-
-    /// Limits a container that the runtime is still setting up. On v1 it will write the usual
-    /// period, which would multiply a quota for ours, and fail if that exceeds the pod's.
-    pub fn limit_cpu_early(&self, limit: Millicores) -> Result<()> {
-        self.limit_cpu_per(limit, self.by_version(USUAL_PERIOD_MICROS, PERIOD_MICROS))
-    }
-
-    fn limit_cpu_per(&self, limit: Millicores, period: i64) -> Result<()> {
-        let quota = limit.max(LEAST_QUOTA).0.saturating_mul(period) / 1000;
+        let quota = quota(limit, PERIOD_MICROS);
         match self.version {
             Version::V1 => {
-                ensure(&self.cpu.join("cpu.cfs_period_us"), period)?;
+                ensure(&self.cpu.join("cpu.cfs_period_us"), PERIOD_MICROS)?;
                 ensure(&self.quota_file(), quota)
             }
-            Version::V2 => ensure(&self.quota_file(), format_args!("{quota} {period}")),
+            Version::V2 => ensure(&self.quota_file(), format_args!("{quota} {PERIOD_MICROS}")),
         }
+    }
+
+    /// Limits a container that the runtime may set up or update. On v1 it then writes the usual
+    /// period, which would multiply a quota for ours, and fail if that exceeds the pod's.
+    pub fn limit_cpu_beside_runtime(&self, limit: Millicores) -> Result<()> {
+        if self.version == Version::V2 {
+            return self.limit_cpu(limit);
+        }
+        // The quota goes first, for the same reason.
+        ensure(&self.quota_file(), quota(limit, USUAL_PERIOD_MICROS))?;
+        ensure(&self.cpu.join("cpu.cfs_period_us"), USUAL_PERIOD_MICROS)
     }
 
     pub fn lift_cpu_limit(&self) -> Result<()> {
@@ -108,6 +109,11 @@ impl Cgroup {
         self.memory
             .join(self.by_version("memory.limit_in_bytes", "memory.max"))
     }
+}
+
+/// Microseconds in each period.
+fn quota(limit: Millicores, period: i64) -> i64 {
+    limit.max(LEAST_QUOTA).0.saturating_mul(period) / 1000
 }
 
 /// Writes only a change, because each write of a quota also refills it.

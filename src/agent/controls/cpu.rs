@@ -49,6 +49,9 @@ pub struct CpuControl {
     cut: WaitCut,
     /// How long another pod waits, while the budget is cut for that.
     cut_for: Option<Share>,
+    /// Whether kubelet has been seen to pin a CPU. It has the runtime update every other container
+    /// each time that it pins or frees one.
+    kubelet_pins: bool,
 }
 
 impl Control for CpuControl {
@@ -59,7 +62,12 @@ impl Control for CpuControl {
                 .map(|it| it.pinned)
                 .sum::<Millicores>()
         };
-        let floor = FLOOR.of(node.cpus - pods.iter().map(pinned).sum());
+        let all_pinned: Millicores = pods.iter().map(pinned).sum();
+        if all_pinned > Millicores::ZERO && !self.kubelet_pins {
+            self.kubelet_pins = true;
+            pods.borrowers_mut().for_each(|pod| pod.cpu.applied = None);
+        }
+        let floor = FLOOR.of(node.cpus - all_pinned);
         // It starts at the floor, since a restart must not raise anybody's quota.
         self.budget = self.budget.max(floor);
         let (mut used_by_be, mut pinned_idle) = (Millicores::ZERO, Millicores::ZERO);
@@ -126,7 +134,9 @@ impl Control for CpuControl {
                     Version::V2 => amounts.cpu_limit.filter(|_| is_new),
                 };
                 match limit {
-                    Some(limit) if presumed => container.limit_cpu_early(limit),
+                    Some(limit) if presumed || self.kubelet_pins => {
+                        container.limit_cpu_beside_runtime(limit)
+                    }
                     Some(limit) => container.limit_cpu(limit),
                     // It may have been taken for another container.
                     None if is_new => container.lift_cpu_limit(),
@@ -139,8 +149,8 @@ impl Control for CpuControl {
         let mut outcome =
             (cgroup.limit_cpu(quota)).and_then(|()| early.or_else(|_| limit_containers()));
         if is_new {
-            let weights = pod
-                .running()
+            // runc reads back the weight that it wrote, and fails the start if it finds another.
+            let weights = (pod.running().filter(|(_, _, presumed)| !presumed))
                 .map(|(it, amounts, _)| it.weigh(amounts.requests.cpu));
             outcome = first_error(
                 [outcome, cgroup.restore_weight()]

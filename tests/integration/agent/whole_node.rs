@@ -154,6 +154,9 @@ async fn an_agent_starts_without_etcd_and_limits_containers_before_kubelet_names
         started.push(cgroup);
     }
     assert_eq!(sandbox.limits(), (None, None));
+    // The runtime reads back the weight that it writes, so that waits for kubelet's word.
+    let weight = || std::fs::read_to_string(started[0].cpu_file("cpu.weight")).unwrap();
+    assert_eq!(weight().trim(), "1");
 
     // kubelet's word counts, if the presumption was wrong.
     let status = |name, id| json!([{"name": name, "containerID": format!("runtime://{id}")}]);
@@ -164,7 +167,8 @@ async fn an_agent_starts_without_etcd_and_limits_containers_before_kubelet_names
         .await;
     eventually("the right limits", async || {
         (started[0].limits() == (Some(2000), Some(300))
-            && started[1].limits() == (Some(100), Some(20)))
+            && started[1].limits() == (Some(100), Some(20))
+            && weight() == "79")
             .then_some(())
     })
     .await;
