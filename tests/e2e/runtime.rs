@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     cluster::{Cluster, until},
+    spinner_is_limited,
     workloads::{BE, REST, container, pod, with_spec},
 };
 
@@ -51,6 +52,8 @@ pub async fn the_cpu_manager_moves_a_job_off_a_pinned_cpu(cluster: &Cluster) {
         cpus(cluster, "spinner").await.filter(|it| *it == all)
     })
     .await;
+    // On v2 each update takes away the container's quota, and the agent puts it back.
+    spinner_is_limited(cluster).await;
 }
 
 /// The CPUs that containerd last gave a pod's container, if that update succeeded.
